@@ -1,0 +1,110 @@
+package programs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Find returns the absolute path of each program, installing those that are
+// missing. It reports slow steps to progress, which may be nil. An error names
+// every program that could not be had, why each way failed, and what to install.
+func Find(ctx context.Context, progress io.Writer, names ...Name) (map[Name]string, error) {
+	dir, err := cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	if progress == nil {
+		progress = io.Discard
+	}
+	f := finder{cache: dir, platform: platform{runtime.GOOS, runtime.GOARCH}, client: http.DefaultClient, progress: progress}
+	return f.findAll(ctx, names...)
+}
+
+type finder struct {
+	cache    string
+	platform platform
+	client   *http.Client
+	progress io.Writer
+}
+
+func (f finder) findAll(ctx context.Context, names ...Name) (map[Name]string, error) {
+	if err := checkKnown(names); err != nil {
+		return nil, err
+	}
+	paths := make(map[Name]string, len(names))
+	var failures []error
+	for _, name := range names {
+		path, err := f.find(ctx, name)
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("getting %s: %w", name, ctx.Err())
+		}
+		paths[name] = path
+		failures = append(failures, err)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return nil, err
+	}
+	return paths, nil
+}
+
+func (f finder) find(ctx context.Context, name Name) (string, error) {
+	path, pathErr := onPath(ctx, name)
+	if pathErr == nil {
+		return path, nil
+	}
+	if path, ok := f.cached(name); ok {
+		return path, nil
+	}
+
+	lock, err := f.lock(ctx, name)
+	if err != nil {
+		return "", fmt.Errorf("getting %s: %w; set %s to a folder that you can write to", name, err, cacheVariable)
+	}
+	defer lock.Close()
+	// Whoever held the lock was probably installing the same thing.
+	if path, ok := f.cached(name); ok {
+		return path, nil
+	}
+
+	condaErr := f.condaInstall(ctx, name, lock)
+	if condaErr == nil {
+		return f.condaPath(name), nil
+	}
+	downloadErr := f.download(ctx, name)
+	if downloadErr == nil {
+		return f.releasePath(name), nil
+	}
+	src := catalog[name]
+	return "", fmt.Errorf(`cannot get %s:
+  PATH: %w
+  conda-forge: %w
+  official release: %w
+Put %[1]s %[5]s on PATH, or install micromamba and try again. By hand:
+  micromamba %[6]s
+and add DIR/bin to PATH`,
+		name, pathErr, condaErr, downloadErr, src.version, strings.Join(condaArgs("DIR", src), " "))
+}
+
+func onPath(ctx context.Context, name Name) (string, error) {
+	path, err := exec.LookPath(string(name))
+	if err != nil {
+		return "", errors.New("not found")
+	}
+	if name == Kubectl {
+		if err := checkSkew(ctx, path); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(path)
+}
+
+func (f finder) report(format string, args ...any) {
+	fmt.Fprintf(f.progress, format+"\n", args...)
+}
