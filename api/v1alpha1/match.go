@@ -1,0 +1,60 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+var controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+
+// PolicyFor returns the policy that manages the node, or nil if none does.
+func PolicyFor(node *corev1.Node, policies []TerminationPolicy) *TerminationPolicy {
+	var best *TerminationPolicy
+	for i := range policies {
+		if p := &policies[i]; p.Matches(node) && (best == nil || p.outranks(best)) {
+			best = p
+		}
+	}
+	return best
+}
+
+// Matches reports whether the policy picks the node. A policy that is being deleted, or that has
+// no valid Selector, picks none.
+func (p *TerminationPolicy) Matches(node *corev1.Node) bool {
+	selector, err := p.Selector()
+	if err != nil || p.DeletionTimestamp != nil || !selector.Matches(labels.Set(node.Labels)) {
+		return false
+	}
+	roles := slices.DeleteFunc(slices.Clone(controlPlaneLabels), func(key string) bool {
+		return !metav1.HasLabel(node.ObjectMeta, key)
+	})
+	requirements, _ := selector.Requirements()
+	return len(roles) == 0 || slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		return slices.Contains(roles, r.Key())
+	})
+}
+
+// Selector returns the policy's node selector, or the reason why the policy can manage no node.
+func (p *TerminationPolicy) Selector() (labels.Selector, error) {
+	if problems := validation.IsValidLabelValue(p.Name); len(problems) > 0 {
+		return nil, fmt.Errorf("metadata.name does not fit in a label: %s", strings.Join(problems, "; "))
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&p.Spec.NodeSelector)
+	if err != nil {
+		return nil, fmt.Errorf("spec.nodeSelector: %w", err)
+	}
+	return selector, nil
+}
+
+func (p *TerminationPolicy) outranks(other *TerminationPolicy) bool {
+	if p.Spec.Priority != other.Spec.Priority {
+		return p.Spec.Priority > other.Spec.Priority
+	}
+	return p.Name < other.Name
+}

@@ -1,0 +1,44 @@
+package v1alpha1
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestPolicyFor(t *testing.T) {
+	const role = "node-role.kubernetes.io/control-plane"
+	type labels = map[string]string
+	policy := func(name string, priority int32, selector labels) TerminationPolicy {
+		return TerminationPolicy{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       TerminationPolicySpec{Priority: priority, NodeSelector: metav1.LabelSelector{MatchLabels: selector}},
+		}
+	}
+	for name, tc := range map[string]struct {
+		node     metav1.ObjectMeta
+		policies []TerminationPolicy
+		want     string
+	}{
+		"no policy":             {},
+		"empty selector":        {policies: []TerminationPolicy{policy("a", 0, nil)}, want: "a"},
+		"other pool":            {policies: []TerminationPolicy{policy("a", 0, labels{"pool": "x"})}},
+		"highest priority":      {policies: []TerminationPolicy{policy("a", -1, nil), policy("b", 0, nil)}, want: "b"},
+		"then first name":       {policies: []TerminationPolicy{policy("b", 1, nil), policy("a", 1, nil)}, want: "a"},
+		"broken selector":       {policies: []TerminationPolicy{policy("a", 1, labels{"no spaces": ""}), policy("b", 0, nil)}, want: "b"},
+		"name too long":         {policies: []TerminationPolicy{policy(strings.Repeat("a", 64), 0, nil)}},
+		"control plane":         {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
+		"control plane by name": {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, labels{role: ""})}, want: "a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := ""
+			if p := PolicyFor(&corev1.Node{ObjectMeta: tc.node}, tc.policies); p != nil {
+				got = p.Name
+			}
+			require.Equal(t, tc.want, got)
+		})
+	}
+}

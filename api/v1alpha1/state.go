@@ -1,0 +1,140 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// RecordVersion is the version of the State and Commit records that this release writes.
+const RecordVersion = 1
+
+// State is everything that Sundown remembers about a node. It lives in AnnotationState, so that
+// any replica can carry on from it.
+type State struct {
+	Version int `json:"version"`
+	// Phase is the phase that the controller last wrote. Where the label differs, someone has
+	// requested or cancelled a removal since.
+	Phase Phase `json:"phase,omitempty"`
+	// Since is when the node entered Phase.
+	Since time.Time `json:"since,omitzero"`
+	// Request is left by the webhook, for the controller to take up.
+	Request *Request `json:"request,omitempty"`
+	// Removal is set from terminable on.
+	Removal *Removal `json:"removal,omitempty"`
+}
+
+// Request says who asked for a removal, and when.
+type Request struct {
+	// By is empty where the request did not pass the webhook, which alone sees user names.
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at"`
+}
+
+// Removal is one attempt to remove a node. A cancel ends it, and the next request starts another.
+type Removal struct {
+	Request
+	// DrainStarted is when the node was cordoned.
+	DrainStarted time.Time `json:"drainStarted,omitzero"`
+	// Changed is what a cancel has to undo.
+	Changed Changes `json:"changed,omitzero"`
+}
+
+// ID tells this removal from every other removal of the same node.
+func (r *Removal) ID() string {
+	if r == nil {
+		return ""
+	}
+	return r.At.UTC().Format(time.RFC3339Nano)
+}
+
+// Commit is written before the first call to terminate a machine, and so orders that call against a
+// cancel. It lives in AnnotationCommit. From then on only what it says is used.
+type Commit struct {
+	Version    int          `json:"version"`
+	At         time.Time    `json:"at"`
+	Provider   ProviderName `json:"provider"`
+	ProviderID string       `json:"providerID,omitempty"`
+}
+
+// ReadState returns the node's State, which is empty if it has none. After an error the record
+// must be left as it is: a later release may have written it.
+func ReadState(node *corev1.Node) (State, error) {
+	state, err := readRecord[State](node, AnnotationState)
+	switch {
+	case state == nil:
+		return State{}, err
+	case state.Phase != PhaseInService && !slices.Contains(Phases(), state.Phase):
+		return State{}, fmt.Errorf("annotation %s has the unknown phase %q", AnnotationState, state.Phase)
+	case state.Phase.Leaving() != (state.Removal != nil):
+		return State{}, fmt.Errorf("annotation %s has a removal that does not go with its phase (%s)", AnnotationState, state.Phase.Describe())
+	}
+	return *state, nil
+}
+
+// WriteState stores the state on the node. An empty state leaves no annotation.
+func WriteState(node *corev1.Node, state State) error {
+	if state.Version = RecordVersion; state == (State{Version: RecordVersion}) {
+		return writeRecord[State](node, AnnotationState, nil)
+	}
+	return writeRecord(node, AnnotationState, &state)
+}
+
+// ReadCommit returns the node's Commit, or nil if it has none.
+func ReadCommit(node *corev1.Node) (*Commit, error) {
+	return readRecord[Commit](node, AnnotationCommit)
+}
+
+// WriteCommit stores the commit on the node, or lifts it if commit is nil.
+func WriteCommit(node *corev1.Node, commit *Commit) error {
+	if commit == nil {
+		return writeRecord[Commit](node, AnnotationCommit, nil)
+	}
+	stamped := *commit
+	stamped.Version = RecordVersion
+	return writeRecord(node, AnnotationCommit, &stamped)
+}
+
+// Committed reports whether the node carries a commit, readable or not.
+func Committed(node *corev1.Node) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, AnnotationCommit)
+}
+
+func readRecord[T State | Commit](node *corev1.Node, key string) (*T, error) {
+	raw, ok := node.Annotations[key]
+	if !ok {
+		return nil, nil
+	}
+	// The version comes first: another version may give the other fields other types.
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(raw), &head); err != nil {
+		return nil, fmt.Errorf("annotation %s is not a record: %w", key, err)
+	}
+	if head.Version != RecordVersion {
+		return nil, fmt.Errorf("annotation %s has version %d, and this release reads version %d", key, head.Version, RecordVersion)
+	}
+	var record T
+	if err := json.Unmarshal([]byte(raw), &record); err != nil {
+		return nil, fmt.Errorf("annotation %s is damaged: %w", key, err)
+	}
+	return &record, nil
+}
+
+func writeRecord[T State | Commit](node *corev1.Node, key string, record *T) error {
+	if record == nil {
+		delete(node.Annotations, key)
+		return nil
+	}
+	raw, err := json.Marshal(record)
+	if err != nil {
+		return fmt.Errorf("encode annotation %s: %w", key, err)
+	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, string(raw))
+	return nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/controllers/prerequisites"
+	"github.com/sundown-dev/sundown/controllers/termination"
+	"github.com/sundown-dev/sundown/webhook"
+)
+
+const leaseName = "sundown"
+
+func run(ctx context.Context, f flags) error {
+	config, err := loadConfig(f.kubeconfig)
+	if err != nil {
+		return err
+	}
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("create a client: %w", err)
+	}
+	if err := checkPrerequisites(ctx, clientset, f); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, f)
+	if err != nil {
+		return fmt.Errorf("set up the manager: %w", err)
+	}
+	if err := caches.Register(ctx, mgr.GetCache()); err != nil {
+		return err
+	}
+	mgr.GetWebhookServer().Register(webhook.Path, &webhookserver.Admission{
+		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader()},
+	})
+	if err := errors.Join(
+		termination.Setup(mgr, termination.Options{Client: clientset, Settle: f.settle, Fallback: f.fallback}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
+		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// loadConfig never falls back on ~/.kube/config: a controller that removes nodes should not find a
+// cluster by accident.
+func loadConfig(path string) (*rest.Config, error) {
+	config, err := rest.InClusterConfig()
+	if path != "" || os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "" {
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		rules.ExplicitPath = path
+		config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find the cluster (see --kubeconfig): %w", err)
+	}
+	// The API server's own priority and fairness does the pacing.
+	config.QPS = -1
+	config.UserAgent = "sundown"
+	return config, nil
+}
+
+func checkPrerequisites(ctx context.Context, clientset kubernetes.Interface, f flags) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	permissions := prerequisites.ClusterPermissions()
+	if f.leaderElect {
+		permissions = append(permissions, prerequisites.LeasePermissions(f.namespace, leaseName)...)
+	}
+	return errors.Join(
+		prerequisites.Certificate(f.webhookCertDir),
+		prerequisites.CRD(ctx, clientset),
+		prerequisites.Permissions(ctx, clientset, permissions),
+	)
+}
+
+func newManager(config *rest.Config, f flags) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                  scheme,
+		Cache:                   caches.Options(),
+		Client:                  client.Options{FieldOwner: "sundown"},
+		Metrics:                 metricsserver.Options{BindAddress: f.metricsAddress},
+		HealthProbeBindAddress:  f.probeAddress,
+		LeaderElection:          f.leaderElect,
+		LeaderElectionID:        leaseName,
+		LeaderElectionNamespace: f.namespace,
+		// Safe because the process exits as soon as the manager stops.
+		LeaderElectionReleaseOnCancel: true,
+		WebhookServer: webhookserver.NewServer(webhookserver.Options{
+			Host: f.webhookAddress.host, Port: f.webhookAddress.port, CertDir: f.webhookCertDir, ClientCAName: f.webhookClientCA,
+		}),
+	})
+}

@@ -1,0 +1,64 @@
+// Package caches sets up the informers that every replica keeps: which kinds, trimmed to what, and
+// indexed how.
+//
+// Objects are shared with readers and are not whole. Never change one, and never Update from one.
+package caches
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+)
+
+// PhaseField selects nodes by their phase label.
+const PhaseField = "phase"
+
+// Options returns the cache's configuration.
+func Options() cache.Options {
+	return cache.Options{
+		// A resync would only hide a missing watch.
+		SyncPeriod:                   new(time.Duration),
+		ReaderFailOnMissingInformer:  true,
+		DefaultUnsafeDisableDeepCopy: new(true),
+		DefaultTransform:             trim,
+	}
+}
+
+// Register adds the informers and their indexes. Call it before the cache starts.
+func Register(ctx context.Context, c cache.Cache) error {
+	for _, kind := range []client.Object{&v1alpha1.TerminationPolicy{}, &policyv1.PodDisruptionBudget{}} {
+		if _, err := c.GetInformer(ctx, kind); err != nil {
+			return fmt.Errorf("watch %T: %w", kind, err)
+		}
+	}
+	for _, err := range []error{
+		index(ctx, c, &corev1.Pod{}, drain.NodeNameField, func(p *corev1.Pod) string { return p.Spec.NodeName }),
+		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func index[T client.Object](ctx context.Context, c cache.Cache, kind T, field string, value func(T) string) error {
+	err := c.IndexField(ctx, kind, field, func(object client.Object) []string {
+		if typed, ok := object.(T); ok {
+			return []string{value(typed)}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("index %T by %s: %w", kind, field, err)
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package decide
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
+
+// readIntent finds out what people want, from how the label differs from the phase that we recorded.
+func (s *step) readIntent() {
+	node, label := s.view.Node, v1alpha1.PhaseOf(s.view.Node)
+	managed := s.view.Policy != nil
+	ours := managed || s.state.Removal != nil || metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy)
+
+	s.facts.Deleting = ours && node.DeletionTimestamp != nil
+	s.facts.Committed = s.commit != nil
+	s.facts.NodeReady = v1alpha1.NodeReady(node)
+	irrevocable := s.facts.Deleting || s.facts.Committed || s.state.Phase == v1alpha1.PhaseTerminated
+
+	if s.state.Removal == nil {
+		// A later phase with no record behind it is a request like any other: no step is ever skipped.
+		s.facts.Requested = irrevocable || (managed && label.Leaving())
+	} else if !irrevocable {
+		// A cancel and a new request can both come between two looks at the node.
+		askedAgain := label == v1alpha1.PhaseTerminable && (s.state.Request != nil || s.state.Phase != label)
+		s.facts.Cancelled = !managed || label == v1alpha1.PhaseInService || askedAgain
+		s.facts.Requested = managed && askedAgain
+	}
+	if !s.facts.Requested {
+		s.state.Request = nil
+	}
+}
+
+// begin takes up a request.
+func (s *step) begin() {
+	request := v1alpha1.Request{At: s.stamp()}
+	if s.state.Request != nil {
+		request = *s.state.Request
+	}
+	s.state.Request, s.state.Removal = nil, &v1alpha1.Removal{Request: request}
+}
+
+// undo ends a removal. A request that came after the cancel stays, for the next step to take up.
+func (s *step) undo() {
+	s.state.Removal.Changed.Undo(s.out.Node)
+	s.state.Removal = nil
+}

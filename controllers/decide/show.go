@@ -1,0 +1,66 @@
+package decide
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/statemachine"
+)
+
+// maxDetailLines keeps the detail readable, and the Node small.
+const maxDetailLines = 10
+
+// show makes the node's labels and records say where the step has left it.
+func (s *step) show() error {
+	node, phase := s.out.Node, s.state.Phase
+	if phase == v1alpha1.PhaseInService {
+		s.state.Since = time.Time{}
+	}
+	if s.view.Policy == nil && !phase.Leaving() {
+		delete(node.Labels, v1alpha1.LabelPolicy)
+	}
+	if !phase.Disruptive() && phase != v1alpha1.PhaseTerminated {
+		v1alpha1.SetSealed(node, false)
+	}
+
+	if t := s.out.Transition; t != nil && t.Event == statemachine.Cancel && s.facts.Requested {
+		phase = v1alpha1.PhaseTerminable
+	}
+	s.setLabel(v1alpha1.LabelPhase, string(phase))
+	s.showBlockers()
+	return errors.Join(v1alpha1.WriteState(node, s.state), v1alpha1.WriteCommit(node, s.commit))
+}
+
+func (s *step) showBlockers() {
+	s.out.Blockers = drain.SortBlockers(s.out.Blockers)
+	if len(s.out.Blockers) == 0 {
+		s.setLabel(v1alpha1.LabelBlockedBy, "")
+		delete(s.out.Node.Annotations, v1alpha1.AnnotationDetail)
+		return
+	}
+	var lines []string
+	for i, blocker := range s.out.Blockers {
+		if i == maxDetailLines {
+			lines = append(lines, fmt.Sprintf("and %d more", len(s.out.Blockers)-i))
+			break
+		}
+		lines = append(lines, blocker.Message)
+	}
+	s.setLabel(v1alpha1.LabelBlockedBy, string(s.out.Blockers[0].Cause))
+	metav1.SetMetaDataAnnotation(&s.out.Node.ObjectMeta, v1alpha1.AnnotationDetail, strings.Join(lines, "\n"))
+}
+
+// setLabel removes the label if the value is empty.
+func (s *step) setLabel(key, value string) {
+	if value == "" {
+		delete(s.out.Node.Labels, key)
+	} else {
+		metav1.SetMetaDataLabel(&s.out.Node.ObjectMeta, key, value)
+	}
+}

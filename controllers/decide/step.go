@@ -1,0 +1,123 @@
+package decide
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/statemachine"
+)
+
+// step is one run of Step. It edits out.Node, state and commit, which are its own copies.
+type step struct {
+	now    time.Time
+	view   View
+	state  v1alpha1.State
+	commit *v1alpha1.Commit
+	facts  statemachine.Facts
+	out    Decision
+}
+
+// Step says what a node needs next.
+func Step(now time.Time, view View) (Decision, error) {
+	s := &step{now: now, view: view, out: Decision{Node: view.Node.DeepCopy()}}
+	if view.Policy != nil {
+		metav1.SetMetaDataLabel(&s.out.Node.ObjectMeta, v1alpha1.LabelPolicy, view.Policy.Name)
+	}
+	if err := s.readRecords(); err != nil {
+		s.block(v1alpha1.CauseState, fmt.Sprintf("%v; run the release that wrote it, or remove it", err))
+		s.showBlockers()
+		return s.out, nil
+	}
+
+	s.readIntent()
+	if !s.facts.Cancelled {
+		s.examine()
+	}
+	if s.out.Need != NeedNothing {
+		return Decision{Need: s.out.Need}, nil
+	}
+
+	transition, err := statemachine.Next(s.state.Phase, s.facts)
+	if err != nil {
+		return Decision{}, err
+	}
+	if transition != nil {
+		s.enter(transition)
+	}
+	if err := s.show(); err != nil {
+		return Decision{}, err
+	}
+	return s.out, nil
+}
+
+func (s *step) readRecords() error {
+	var stateErr, commitErr error
+	s.state, stateErr = v1alpha1.ReadState(s.view.Node)
+	s.commit, commitErr = v1alpha1.ReadCommit(s.view.Node)
+	return errors.Join(stateErr, commitErr)
+}
+
+// examine gathers the facts that matter in the node's phase, and does the phase's own work.
+func (s *step) examine() {
+	switch s.state.Phase {
+	case v1alpha1.PhaseInService, v1alpha1.PhaseUnderutilized:
+	case v1alpha1.PhaseTerminable:
+		s.facts.PreflightPassed, s.facts.HasSlot = true, true
+	case v1alpha1.PhaseDraining:
+		s.examineDraining()
+	case v1alpha1.PhaseDrained:
+		s.examineDrained()
+	case v1alpha1.PhaseTerminated:
+		s.out.Delete = s.view.Node.DeletionTimestamp == nil
+	}
+}
+
+// enter makes the changes that go with a transition, so that they share its write.
+func (s *step) enter(t *statemachine.Transition) {
+	s.out.Transition = t
+	s.out.Blockers, s.out.Moves = nil, nil
+	s.state.Phase, s.state.Since = t.To, s.stamp()
+	switch t.Event {
+	case statemachine.Request:
+		s.begin()
+	case statemachine.Cancel:
+		s.undo()
+	case statemachine.Admit:
+		s.state.Removal.DrainStarted = s.stamp()
+		s.state.Removal.Changed.Withdraw(s.out.Node)
+	case statemachine.Finish:
+		s.commitToTermination()
+	default:
+	}
+}
+
+// stamp is the time as the records hold it.
+func (s *step) stamp() time.Time { return s.now.UTC().Truncate(time.Millisecond) }
+
+// reached reports whether t has come, and if not asks to be woken then.
+func (s *step) reached(t time.Time) bool {
+	if s.now.Before(t) {
+		s.wakeAt(t)
+		return false
+	}
+	return true
+}
+
+func (s *step) wakeAt(t time.Time) { s.out.WakeAt = drain.Earliest(s.out.WakeAt, t) }
+
+// lacks asks for something that is missing from the view, and reports whether it was.
+func (s *step) lacks(need Need, missing bool) bool {
+	if missing {
+		s.out.Need = need
+	}
+	return missing
+}
+
+func (s *step) block(cause v1alpha1.Cause, message string) {
+	s.out.Blockers = append(s.out.Blockers, drain.Block(cause, message))
+}

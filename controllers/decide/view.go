@@ -1,0 +1,62 @@
+package decide
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/provider"
+	"github.com/sundown-dev/sundown/statemachine"
+)
+
+// View is what is known about one node.
+type View struct {
+	Node *corev1.Node
+	// Policy is nil if none manages the node.
+	Policy *v1alpha1.TerminationPolicy
+	// Attempts are this removal's evictions so far.
+	Attempts drain.Attempts
+	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
+	SealHoldsAt time.Time
+
+	// Snapshot answers NeedSnapshot.
+	Snapshot *drain.Snapshot
+	// Live answers NeedLivePods.
+	Live *drain.Snapshot
+	// Machine answers NeedTermination.
+	Machine provider.State
+}
+
+// Need is something that Step has to know before it can decide.
+type Need int
+
+// The needs.
+const (
+	NeedNothing Need = iota
+	// NeedSnapshot is a snapshot of the node from the cache.
+	NeedSnapshot
+	// NeedLivePods is the node's pods, read past every cache.
+	NeedLivePods
+	// NeedTermination is the provider's answer to terminating the committed machine.
+	NeedTermination
+)
+
+// Decision is what to do about a node.
+type Decision struct {
+	// Need, if set, voids the rest: add the answer to the View and call Step again.
+	Need Need
+	// Node is the node as it should be. If it differs from the View's, write it, with the View's resourceVersion.
+	Node *corev1.Node
+	// Transition is the change of phase in Node, if there is one.
+	Transition *statemachine.Transition
+	// Blockers are those that Node shows.
+	Blockers []drain.Blocker
+	// Moves are to be made once Node is stored.
+	Moves []drain.Move
+	// Delete the Node.
+	Delete bool
+	// WakeAt is when the decision changes even if no event comes; zero if never.
+	WakeAt time.Time
+}

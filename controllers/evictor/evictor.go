@@ -1,0 +1,132 @@
+// Package evictor makes a drain's moves in the background, so that no slow answer holds up a worker,
+// another pod or another node. It remembers how each went, and wakes the node when there is news.
+package evictor
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/sundown-dev/sundown/drain"
+)
+
+const (
+	// parallelMoves is enough to keep an API server busy, and few enough not to be throttled by it.
+	parallelMoves = 32
+	firstBackoff  = time.Second
+	maxBackoff    = time.Minute
+)
+
+// Options configure an Evictor.
+type Options struct {
+	Client kubernetes.Interface
+	// Wake asks for another look at a node.
+	Wake func(node string)
+	// Fallback is how long after a budget's refusal to ask again although the budget has not changed.
+	Fallback time.Duration
+}
+
+// Evictor is safe for concurrent use.
+type Evictor struct {
+	Options
+	turns gate
+
+	mu      sync.Mutex
+	drains  map[string]*nodeDrain
+	ledgers map[types.UID]*ledger
+}
+
+// nodeDrain is the evictions of one removal of one node.
+type nodeDrain struct {
+	// wanted ends when the removal does, which drops the moves that still wait for their turn.
+	wanted   context.Context
+	abandon  context.CancelFunc
+	attempts drain.Attempts
+	failures map[types.UID]int
+}
+
+// New returns an Evictor with nothing to do.
+func New(options Options) *Evictor {
+	return &Evictor{Options: options, turns: newGate(parallelMoves), drains: map[string]*nodeDrain{}, ledgers: map[types.UID]*ledger{}}
+}
+
+// Attempts returns how the node's moves have gone so far.
+func (e *Evictor) Attempts(node string) drain.Attempts {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if d := e.drains[node]; d != nil {
+		return maps.Clone(d.attempts)
+	}
+	return nil
+}
+
+// Start begins the moves and returns at once. They run until ctx ends or the node is forgotten.
+func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, move := range moves {
+		d := e.drainOf(ctx, node)
+		attempt := d.attempts[move.UID]
+		if attempt.InFlight {
+			continue
+		}
+		ledger, granted := e.spend(node, move.Budget)
+		if !granted {
+			continue
+		}
+		attempt.InFlight = true
+		d.attempts[move.UID] = attempt
+		go e.run(node, d, move, ledger)
+	}
+}
+
+// Forget drops all that is known of the node's drain, and the moves that have not been sent.
+func (e *Evictor) Forget(node string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if d := e.drains[node]; d != nil {
+		d.abandon()
+		delete(e.drains, node)
+	}
+	for uid, l := range e.ledgers {
+		if l.nodes.Delete(node).Len() == 0 {
+			delete(e.ledgers, uid)
+		}
+	}
+}
+
+func (e *Evictor) drainOf(ctx context.Context, node string) *nodeDrain {
+	if e.drains[node] == nil {
+		d := &nodeDrain{attempts: drain.Attempts{}, failures: map[types.UID]int{}}
+		d.wanted, d.abandon = context.WithCancel(ctx)
+		e.drains[node] = d
+	}
+	return e.drains[node]
+}
+
+func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
+	if l != nil {
+		defer l.turn.enter(d.wanted)()
+	}
+	leave := e.turns.enter(d.wanted)
+	attempt := e.send(d.wanted, move)
+	leave()
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	attempt.Stamp, attempt.RetryAt = move.Stamp, time.Now().Add(e.Fallback)
+	if attempt.Outcome == drain.Refused || attempt.Outcome == drain.Unknown {
+		attempt.RetryAt = time.Now().Add(min(firstBackoff<<min(d.failures[move.UID], 10), maxBackoff))
+		d.failures[move.UID]++
+		e.refund(l, move.Budget)
+	}
+	d.attempts[move.UID] = attempt
+	// An accepted move needs no wake: the pod's own event follows.
+	if attempt.Outcome != drain.Accepted {
+		e.Wake(node)
+	}
+}

@@ -1,0 +1,50 @@
+package evictor
+
+import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sundown-dev/sundown/drain"
+)
+
+// ledger shares out one budget's disruptions among all the nodes that want them.
+type ledger struct {
+	// turn sends the budget's evictions one at a time. Each updates the budget, and the API server
+	// makes the loser of a conflict there sleep for half a second.
+	turn gate
+	// spent counts the evictions sent on the strength of one version of the budget.
+	version string
+	spent   int32
+	nodes   sets.Set[string]
+}
+
+// spend books a move against its budget, if it has one. The caller holds e.mu.
+func (e *Evictor) spend(node string, ration *drain.Ration) (l *ledger, granted bool) {
+	if ration == nil {
+		return nil, true
+	}
+	if l = e.ledgers[ration.UID]; l == nil {
+		l = &ledger{turn: newGate(1), nodes: sets.New[string]()}
+		e.ledgers[ration.UID] = l
+	}
+	l.nodes.Insert(node)
+	if l.version != ration.ResourceVersion {
+		l.version, l.spent = ration.ResourceVersion, 0
+	}
+	if ration.Strict && l.spent >= ration.Allowed {
+		return l, false
+	}
+	l.spent++
+	return l, true
+}
+
+// refund returns a disruption that a move did not use. No budget event will tell the other nodes
+// of it, so this does. The caller holds e.mu.
+func (e *Evictor) refund(l *ledger, ration *drain.Ration) {
+	if l == nil || l.version != ration.ResourceVersion {
+		return
+	}
+	l.spent--
+	for node := range l.nodes {
+		e.Wake(node)
+	}
+}

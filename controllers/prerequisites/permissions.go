@@ -1,0 +1,73 @@
+package prerequisites
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Permission is one verb on one resource.
+type Permission authorizationv1.ResourceAttributes
+
+func (p Permission) String() string {
+	s := p.Verb + " " + p.Resource
+	if p.Group != "" {
+		s += "." + p.Group
+	}
+	if p.Subresource != "" {
+		s += "/" + p.Subresource
+	}
+	if p.Namespace != "" {
+		s += " in namespace " + p.Namespace
+	}
+	return s
+}
+
+// ClusterPermissions lists what the controller needs across the cluster.
+func ClusterPermissions() []Permission {
+	var all []Permission
+	need := func(group, resource string, verbs ...string) {
+		resource, subresource, _ := strings.Cut(resource, "/")
+		for _, verb := range verbs {
+			all = append(all, Permission{Verb: verb, Group: group, Resource: resource, Subresource: subresource})
+		}
+	}
+	need("sundown.dev", "terminationpolicies", "list", "watch")
+	need("", "nodes", "get", "list", "watch", "patch", "delete")
+	need("", "pods", "list", "watch")
+	need("", "pods/eviction", "create")
+	need("policy", "poddisruptionbudgets", "list", "watch")
+	return all
+}
+
+// LeasePermissions lists what leader election needs.
+func LeasePermissions(namespace, name string) []Permission {
+	lease := func(verb, name string) Permission {
+		return Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases", Namespace: namespace, Name: name}
+	}
+	return []Permission{lease("create", ""), lease("get", name), lease("update", name)}
+}
+
+// Permissions checks that the client has each permission, and names all that it lacks.
+func Permissions(ctx context.Context, client kubernetes.Interface, needed []Permission) error {
+	var missing []string
+	for _, permission := range needed {
+		review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: new(authorizationv1.ResourceAttributes(permission))},
+		}, metav1.CreateOptions{})
+		if err != nil {
+			return fmt.Errorf("check the permission to %s: %w", permission, err)
+		}
+		if !review.Status.Allowed {
+			missing = append(missing, permission.String())
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("missing permissions: %s; apply config/rbac", strings.Join(missing, ", "))
+	}
+	return nil
+}

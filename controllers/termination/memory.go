@@ -1,0 +1,52 @@
+package termination
+
+import (
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
+
+// memory is what this process has seen of a node. It only saves requests and delays steps: all that
+// must outlive the process is on the Node. A node has one worker at a time, so it needs no lock.
+type memory struct {
+	uid     types.UID
+	removal string
+	// outdated is a resourceVersion that we have written over.
+	outdated    string
+	sealHoldsAt time.Time
+}
+
+type memories struct {
+	mu     sync.Mutex
+	byNode map[string]*memory
+}
+
+// recall returns the node's memory, which starts afresh with each Node of that name and each removal.
+func (r *reconciler) recall(node *corev1.Node) *memory {
+	state, _ := v1alpha1.ReadState(node) // the step reports an unreadable record
+	r.memory.mu.Lock()
+	defer r.memory.mu.Unlock()
+	m := r.memory.byNode[node.Name]
+	if m == nil || m.uid != node.UID || m.removal != state.Removal.ID() {
+		r.evictor.Forget(node.Name)
+		m = &memory{uid: node.UID, removal: state.Removal.ID()}
+		r.memory.byNode[node.Name] = m
+	}
+	if !v1alpha1.Sealed(node) {
+		m.sealHoldsAt = time.Time{}
+	} else if m.sealHoldsAt.IsZero() {
+		m.sealHoldsAt = time.Now().Add(r.Settle)
+	}
+	return m
+}
+
+func (r *reconciler) forget(node string) {
+	r.evictor.Forget(node)
+	r.memory.mu.Lock()
+	defer r.memory.mu.Unlock()
+	delete(r.memory.byNode, node)
+}

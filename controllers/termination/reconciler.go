@@ -1,0 +1,79 @@
+// Package termination is the one reconciler that writes to Nodes. It reads a view of a node, lets
+// package decide say what it needs, and writes once.
+package termination
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/controllers/evictor"
+)
+
+type reconciler struct {
+	Options
+	// cached reads from the informers and writes to the API server; live reads from the API server.
+	cached  client.Client
+	live    client.Reader
+	evictor *evictor.Evictor
+	memory  memories
+}
+
+// Reconcile takes one step with one node.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	node := &corev1.Node{}
+	if err := r.cached.Get(ctx, request.NamespacedName, node); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.forget(request.Name)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	memory := r.recall(node)
+	if memory.outdated == node.ResourceVersion {
+		return reconcile.Result{}, nil // the watch is about to bring a newer one
+	}
+
+	decision, err := r.decide(ctx, node, memory)
+	if err == nil {
+		err = r.apply(ctx, node, memory, decision)
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		// The event of whoever won comes first. The timer is for a conflict that had no winner.
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	case err != nil || decision.WakeAt.IsZero():
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(decision.WakeAt), time.Millisecond)}, nil
+}
+
+func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memory, d decide.Decision) error {
+	if !equality.Semantic.DeepEqual(node.ObjectMeta, d.Node.ObjectMeta) || !equality.Semantic.DeepEqual(node.Spec, d.Node.Spec) {
+		if err := r.cached.Patch(ctx, d.Node, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})); err != nil {
+			return fmt.Errorf("write node %s: %w", node.Name, err)
+		}
+		// Someone's mutating webhook can turn a write into none, and then no event follows.
+		if d.Node.ResourceVersion != node.ResourceVersion {
+			memory.outdated = node.ResourceVersion
+		}
+		if t := d.Transition; t != nil {
+			log.FromContext(ctx).Info("phase changed", "phase", t.To.Describe(), "from", t.From.Describe(), "reason", t.Event)
+		}
+	}
+	r.evictor.Start(ctx, node.Name, d.Moves)
+	if d.Delete {
+		if err := r.cached.Delete(ctx, d.Node, client.Preconditions{UID: &node.UID, ResourceVersion: &d.Node.ResourceVersion}); err != nil {
+			return fmt.Errorf("delete node %s: %w", node.Name, err)
+		}
+		memory.outdated = d.Node.ResourceVersion
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package termination
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/sundown-dev/sundown/controllers/evictor"
+)
+
+const workers = 16
+
+// Options configure the reconciler.
+type Options struct {
+	// Client makes the requests that controller-runtime's client would retry by itself.
+	Client kubernetes.Interface
+	// Settle is how long the API servers may take to enforce a new seal.
+	Settle time.Duration
+	// Fallback is how long to wait for a watch event before trying again without one.
+	Fallback time.Duration
+}
+
+// Setup adds the reconciler to the manager, whose cache must be set up by package caches.
+func Setup(mgr manager.Manager, options Options) error {
+	waker := &waker{}
+	r := &reconciler{
+		Options: options,
+		cached:  mgr.GetClient(),
+		live:    mgr.GetAPIReader(),
+		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: waker.wake, Fallback: options.Fallback}),
+		memory:  memories{byNode: map[string]*memory{}},
+	}
+	logger := mgr.GetLogger().WithName("termination")
+	c, err := controller.New("termination", mgr, controller.Options{
+		Reconciler:              r,
+		MaxConcurrentReconciles: workers,
+		// The default backoff grows to a quarter of an hour.
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
+		// A standby keeps its watches running, and so takes over at once.
+		EnableWarmup: new(true),
+		LogConstructor: func(request *reconcile.Request) logr.Logger {
+			if request == nil {
+				return logger
+			}
+			return logger.WithValues("node", request.Name)
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("create the termination controller: %w", err)
+	}
+	for _, s := range append(r.watches(mgr.GetCache()), source.Func(waker.attach)) {
+		if err := c.Watch(s); err != nil {
+			return fmt.Errorf("watch for the termination controller: %w", err)
+		}
+	}
+	return nil
+}

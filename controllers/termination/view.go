@@ -1,0 +1,53 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/provider"
+)
+
+// decide steps the node, fetching whatever the step asks for until it can decide.
+func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memory) (decide.Decision, error) {
+	var policies v1alpha1.TerminationPolicyList
+	if err := r.cached.List(ctx, &policies); err != nil {
+		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
+	}
+	view := decide.View{
+		Node:        node,
+		Policy:      v1alpha1.PolicyFor(node, policies.Items),
+		Attempts:    r.evictor.Attempts(node.Name),
+		SealHoldsAt: memory.sealHoldsAt,
+	}
+	for {
+		decision, err := decide.Step(time.Now(), view)
+		if err != nil || decision.Need == decide.NeedNothing {
+			return decision, err
+		}
+		if err := r.fetch(ctx, &view, decision.Need); err != nil {
+			return decide.Decision{}, err
+		}
+	}
+}
+
+func (r *reconciler) fetch(ctx context.Context, view *decide.View, need decide.Need) (err error) {
+	node := view.Node
+	switch need {
+	case decide.NeedSnapshot:
+		view.Snapshot, err = drain.Take(ctx, r.cached, node)
+	case decide.NeedLivePods:
+		view.Live = &drain.Snapshot{Node: node}
+		view.Live.Pods, err = drain.PodsOn(ctx, r.live, node.Name)
+	case decide.NeedTermination:
+		view.Machine, err = provider.None{}.Terminate(ctx, provider.Machine{Node: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID})
+	default:
+		err = fmt.Errorf("cannot fetch need %d", need)
+	}
+	return err
+}

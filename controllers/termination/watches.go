@@ -1,0 +1,97 @@
+package termination
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/drain"
+)
+
+// watches lists everything that can move a node on. Whatever a step reads must be here.
+//
+// A handler may pass over a node because of its cached phase: if that phase is stale, the node's own
+// event is still to come.
+func (r *reconciler) watches(c cache.Cache) []source.Source {
+	return []source.Source{
+		watch(c, &corev1.Node{}, r.nodeChanged),
+		watch(c, &corev1.Pod{}, r.podChanged),
+		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
+		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
+	}
+}
+
+func (r *reconciler) nodeChanged(_ context.Context, c change[*corev1.Node], q queue) error {
+	enqueue(q, c.object)
+	return nil
+}
+
+func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
+	if c.kind == listed || c.object.Spec.NodeName == "" {
+		return nil
+	}
+	var node corev1.Node
+	if err := r.cached.Get(ctx, client.ObjectKey{Name: c.object.Spec.NodeName}, &node); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if v1alpha1.PhaseOf(&node).Leaving() {
+		enqueue(q, &node)
+	}
+	return nil
+}
+
+func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.TerminationPolicy], q queue) error {
+	if c.kind == listed || (c.kind == updated && c.object.Generation == c.previous.Generation) {
+		return nil
+	}
+	var nodes corev1.NodeList
+	err := r.cached.List(ctx, &nodes)
+	for i := range nodes.Items {
+		enqueue(q, &nodes.Items[i])
+	}
+	return err
+}
+
+func (r *reconciler) budgetChanged(ctx context.Context, c change[*policyv1.PodDisruptionBudget], q queue) error {
+	if c.kind == listed {
+		return nil
+	}
+	return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, c.object.Namespace)
+}
+
+// wakeWithPodsIn queues the nodes in a phase that have a pod in the namespace.
+func (r *reconciler) wakeWithPodsIn(ctx context.Context, q queue, phase v1alpha1.Phase, namespace string) error {
+	var nodes corev1.NodeList
+	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(phase)}); err != nil {
+		return err
+	}
+	for i := range nodes.Items {
+		pods, err := drain.PodsOn(ctx, r.cached, nodes.Items[i].Name)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.Namespace == namespace }) {
+			enqueue(q, &nodes.Items[i])
+		}
+	}
+	return nil
+}
+
+// enqueue puts nodes that are leaving before the rest, of which a new policy can bring thousands.
+func enqueue(q queue, node *corev1.Node) {
+	if ranked, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok && !v1alpha1.PhaseOf(node).Leaving() {
+		ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requestFor(node.Name))
+		return
+	}
+	q.Add(requestFor(node.Name))
+}

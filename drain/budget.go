@@ -1,0 +1,142 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+// verdict predicts the API server's answer to an eviction. The API server alone enforces budgets:
+// a prediction only decides when asking again is worth a request, and what to tell people.
+type verdict int
+
+const (
+	free     verdict = iota // no budget applies
+	rationed                // allowed, and uses up one of the budget's disruptions
+	denied
+)
+
+// budgets are those that select one pod, sorted by name.
+type budgets []*policyv1.PodDisruptionBudget
+
+// budgetFinder matches pods to budgets, parsing each selector once.
+type budgetFinder struct {
+	all       []policyv1.PodDisruptionBudget
+	selectors []labels.Selector
+}
+
+func newBudgetFinder(all []policyv1.PodDisruptionBudget) budgetFinder {
+	f := budgetFinder{all: all, selectors: make([]labels.Selector, len(all))}
+	for i := range all {
+		selector, err := metav1.LabelSelectorAsSelector(all[i].Spec.Selector)
+		if err != nil {
+			selector = labels.Nothing() // as the API server reads it
+		}
+		f.selectors[i] = selector
+	}
+	return f
+}
+
+func (f budgetFinder) of(pod *corev1.Pod) budgets {
+	var found budgets
+	for i := range f.all {
+		if f.all[i].Namespace == pod.Namespace && f.selectors[i].Matches(labels.Set(pod.Labels)) {
+			found = append(found, &f.all[i])
+		}
+	}
+	slices.SortFunc(found, func(a, b *policyv1.PodDisruptionBudget) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+func (bs budgets) names() []string {
+	var names []string
+	for _, b := range bs {
+		names = append(names, nameOf(b))
+	}
+	return names
+}
+
+func (bs budgets) judge(pod *corev1.Pod) verdict {
+	if len(bs) == 0 || pod.Status.Phase == corev1.PodPending {
+		return free
+	}
+	switch b := bs[0]; {
+	case len(bs) > 1:
+		return denied
+	case !Ready(pod) && letsUnreadyPodsGo(b):
+		return free
+	case current(b) && b.Status.DisruptionsAllowed > 0:
+		return rationed
+	}
+	return denied
+}
+
+// stamp changes whenever the verdict could have.
+func (bs budgets) stamp(pod *corev1.Pod) string {
+	stamp := fmt.Sprint(pod.Status.Phase, Ready(pod))
+	for _, b := range bs {
+		stamp += " " + b.ResourceVersion
+	}
+	return stamp
+}
+
+// explain says why the budgets refuse the pod, and what to do about it. There must be at least one.
+func (bs budgets) explain(pod *corev1.Pod) string {
+	b := bs[0]
+	health := fmt.Sprintf("%d of %d healthy", b.Status.CurrentHealthy, b.Status.ExpectedPods)
+	switch {
+	case len(bs) > 1:
+		return fmt.Sprintf("it matches %d budgets (%s), and Kubernetes evicts no pod that matches more than one; narrow their selectors",
+			len(bs), text.List(bs.names(), 5))
+	case !current(b):
+		return fmt.Sprintf("budget %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(b))
+	case !Ready(pod):
+		return fmt.Sprintf("it is not Ready, and budget %s (%s) keeps unready pods too; mend the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
+			nameOf(b), health)
+	case allowsNoneAtAnySize(b):
+		return fmt.Sprintf("budget %s can never allow an eviction (%s); relax it or set a deadline", nameOf(b), ruleOf(b))
+	case b.Status.ExpectedPods > 0 && b.Status.DesiredHealthy >= b.Status.ExpectedPods:
+		return fmt.Sprintf("budget %s can never allow an eviction (%s, with %s); add a replica, relax it or set a deadline",
+			nameOf(b), ruleOf(b), text.Count(b.Status.ExpectedPods, "pod"))
+	case b.Status.ExpectedPods == 0:
+		return fmt.Sprintf("budget %s cannot tell how many pods to expect (%s needs a controller that scales); see its events, or set a deadline",
+			nameOf(b), ruleOf(b))
+	}
+	return fmt.Sprintf("budget %s allows 0 disruptions (%s); wait for its other pods, add a replica or set a deadline", nameOf(b), health)
+}
+
+func current(b *policyv1.PodDisruptionBudget) bool {
+	return b.Status.ObservedGeneration >= b.Generation
+}
+
+func letsUnreadyPodsGo(b *policyv1.PodDisruptionBudget) bool {
+	if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
+		return true
+	}
+	return b.Status.DesiredHealthy > 0 && b.Status.CurrentHealthy >= b.Status.DesiredHealthy
+}
+
+func allowsNoneAtAnySize(b *policyv1.PodDisruptionBudget) bool {
+	is := func(value *intstr.IntOrString, texts ...string) bool {
+		return value != nil && slices.Contains(texts, value.String())
+	}
+	return is(b.Spec.MaxUnavailable, "0", "0%") || is(b.Spec.MinAvailable, "100%")
+}
+
+func ruleOf(b *policyv1.PodDisruptionBudget) string {
+	switch {
+	case b.Spec.MaxUnavailable != nil:
+		return "maxUnavailable: " + b.Spec.MaxUnavailable.String()
+	case b.Spec.MinAvailable != nil:
+		return "minAvailable: " + b.Spec.MinAvailable.String()
+	}
+	return "a budget with no limit"
+}

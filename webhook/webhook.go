@@ -1,0 +1,83 @@
+// Package webhook turns the delete of a managed node into a request for its removal.
+//
+// It sets the phase label and denies the delete; the controller does the rest. The API server may
+// call it twice for one delete, and shows only the second answer, so an answer never says whether
+// this very call made the request.
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
+
+// Path is where the webhook is served.
+const Path = "/validate-node-delete"
+
+// timeout is below the webhook configuration's, so that the caller gets our message and not the API server's.
+const timeout = 8 * time.Second
+
+// Handler answers deletes of nodes.
+type Handler struct {
+	// Cached reads from the informers and writes to the API server.
+	Cached client.Client
+	// Live reads from the API server.
+	Live client.Reader
+}
+
+// Handle implements admission.Handler.
+func (h *Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	node, err := nodeOf(request)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) || v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminated {
+		return admission.Allowed("")
+	}
+	// DeleteCollection sends no name.
+	outcome := outcome{node: node.Name, collection: request.Name == ""}
+	if request.DryRun != nil && *request.DryRun {
+		return outcome.dryRun()
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	requested, err := h.request(ctx, node, request.UserInfo.Username)
+	switch {
+	case apierrors.IsNotFound(err):
+		return admission.Errored(http.StatusNotFound, err)
+	case err != nil:
+		log.FromContext(ctx).Error(err, "cannot record the request", "node", node.Name)
+		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("node %s was not deleted, and its removal may not have started: %w", node.Name, err))
+	}
+	outcome.phase = v1alpha1.PhaseOf(requested)
+	return outcome.converted()
+}
+
+// nodeOf returns the node that is being deleted.
+func nodeOf(request admission.Request) (*corev1.Node, error) {
+	if request.Operation != admissionv1.Delete || request.Resource.Group != "" || request.Resource.Resource != "nodes" {
+		return nil, fmt.Errorf("this webhook answers only DELETE on nodes, not %q on %q", request.Operation, request.Resource.Resource)
+	}
+	var node corev1.Node
+	if err := json.Unmarshal(request.OldObject.Raw, &node); err != nil {
+		return nil, fmt.Errorf("the request's oldObject is not a Node: %w", err)
+	}
+	if node.Name == "" || node.UID == "" {
+		return nil, errors.New("the request's oldObject has no name or no UID")
+	}
+	return &node, nil
+}
