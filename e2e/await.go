@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// patience is generous because it costs nothing while tests pass, and CI machines are slow.
+	patience  = 90 * time.Second
+	slowAfter = 15 * time.Second
+	pollEvery = 100 * time.Millisecond
+)
+
+// Await waits for an event on obj that satisfies done, and returns it. Only obj's type, namespace and name matter.
+//
+// It reads on from the event that ended this test's previous wait on the same object, that one included. So a
+// state that lasted a millisecond is not missed, and successive waits also assert their order.
+func Await[T client.Object](c *Cluster, obj T, step string, done func(Event[T]) bool) Event[T] {
+	c.t.Helper()
+	k := keyOf(obj)
+	event, index := scan(c, obj, c.cursors[k], step, done)
+	c.cursors[k] = index
+	return event
+}
+
+// AwaitState is [Await] for a state of an object that still exists.
+func AwaitState[T client.Object](c *Cluster, obj T, step string, done func(T) bool) T {
+	c.t.Helper()
+	return Await(c, obj, step, func(e Event[T]) bool { return !e.Gone && done(e.Object) }).Object
+}
+
+// AwaitDeleted is [Await] for the end of an object.
+func AwaitDeleted[T client.Object](c *Cluster, obj T) Event[T] {
+	c.t.Helper()
+	return Await(c, obj, "is gone", func(e Event[T]) bool { return e.Gone })
+}
+
+// scan is the one loop that waits on objects. It returns the first match at or after from, and its index.
+func scan[T client.Object](c *Cluster, obj T, from int, step string, done func(Event[T]) bool) (Event[T], int) {
+	c.t.Helper()
+	require.NoError(c.t, c.journal.watch(c.ctx, obj))
+	k := keyOf(obj)
+	w := c.startWait(k.kind.Elem().Name() + " " + k.Name + " " + step)
+	for {
+		events, changed := c.journal.read(k)
+		for ; from < len(events); from++ {
+			if event := typed[T](events[from]); done(event) {
+				return event, from
+			}
+		}
+		pause(w, changed, func() string { return describeLast(events) })
+	}
+}
+
+// Poll waits until check returns nil. It is only for what cannot be watched, such as a probe or a log.
+func (c *Cluster) Poll(step string, check func() error) {
+	c.t.Helper()
+	w := c.startWait(step)
+	for err := check(); err != nil; err = check() {
+		pause(w, time.After(pollEvery), err.Error)
+	}
+}
+
+// wait keeps the time of one step, and speaks up when the step is slow or hopeless.
+type wait struct {
+	c             *Cluster
+	step          string
+	slow, timeout <-chan time.Time
+}
+
+func (c *Cluster) startWait(step string) wait {
+	return wait{c: c, step: step, slow: time.After(slowAfter), timeout: time.After(patience)}
+}
+
+// pause returns when it is worth looking again.
+func pause[T any](w wait, wake <-chan T, lastSeen func() string) {
+	t := w.c.t
+	t.Helper()
+	select {
+	case <-wake:
+	case <-w.slow:
+		t.Logf("after %s, still waiting until %s\nlast saw: %s\n%s", slowAfter, w.step, lastSeen(), w.c.describe())
+	case <-w.timeout:
+		t.Fatalf("after %s, gave up waiting until %s\nlast saw: %s", patience, w.step, lastSeen())
+	case <-w.c.ctx.Done():
+		t.Fatalf("interrupted while waiting until %s", w.step)
+	}
+}

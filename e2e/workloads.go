@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Deployment creates one in the test's pool, and returns it once all its replicas are ready.
+func (c *Cluster) Deployment(replicas int32, opts ...PodOption) *appsv1.Deployment {
+	c.t.Helper()
+	pod := apply(c.basePod("web"), opts)
+	return c.AwaitReplicas(Create(c, &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
+		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: selectorOf(pod), Template: templateOf(pod)},
+	}))
+}
+
+// AwaitReplicas waits until, from now on, the Deployment has all its replicas ready.
+func (c *Cluster) AwaitReplicas(deployment *appsv1.Deployment) *appsv1.Deployment {
+	c.t.Helper()
+	now := c.revision(Get(c, deployment))
+	return AwaitState(c, deployment, "has all replicas ready", func(d *appsv1.Deployment) bool {
+		return c.revision(d) >= now && d.Status.ReadyReplicas == *d.Spec.Replicas
+	})
+}
+
+// DaemonSet creates one in the test's pool, and returns it once it is ready on the nodes that are there.
+func (c *Cluster) DaemonSet(opts ...PodOption) *appsv1.DaemonSet {
+	c.t.Helper()
+	pod := apply(c.basePod("daemon"), opts)
+	daemons := Create(c, &appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
+		Spec:       appsv1.DaemonSetSpec{Selector: selectorOf(pod), Template: templateOf(pod)},
+	})
+	return AwaitState(c, daemons, "is ready on every node", func(d *appsv1.DaemonSet) bool {
+		return d.Status.NumberReady > 0 && d.Status.NumberReady == d.Status.DesiredNumberScheduled
+	})
+}
+
+// BudgetOption edits a disruption budget.
+type BudgetOption = func(*policyv1.PodDisruptionBudget)
+
+// MinAvailable sets how many pods a budget keeps.
+func MinAvailable(pods int32) BudgetOption {
+	return func(b *policyv1.PodDisruptionBudget) { b.Spec.MinAvailable = new(intstr.FromInt32(pods)) }
+}
+
+// MaxUnavailable sets how many pods a budget spares. It needs a workload with a replica count.
+func MaxUnavailable(pods int32) BudgetOption {
+	return func(b *policyv1.PodDisruptionBudget) { b.Spec.MaxUnavailable = new(intstr.FromInt32(pods)) }
+}
+
+// Budget covers a pod or a workload with a disruption budget of the same name, and returns it once its status
+// counts pods.
+func (c *Cluster) Budget(covered client.Object, opts ...BudgetOption) *policyv1.PodDisruptionBudget {
+	c.t.Helper()
+	budget := Create(c, apply(&policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: covered.GetName()},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selectorOf(covered)},
+	}, opts))
+	return AwaitState(c, budget, "counts its pods", func(b *policyv1.PodDisruptionBudget) bool {
+		return b.Status.ObservedGeneration == b.Generation && b.Status.ExpectedPods > 0
+	})
+}
+
+func selectorOf(obj client.Object) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: obj.GetName()}}
+}
+
+func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations, Finalizers: pod.Finalizers},
+		Spec:       pod.Spec,
+	}
+}
