@@ -1,0 +1,142 @@
+package localcluster
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const auditFile = "audit.log"
+
+// Node deletes are logged with their body because a dry run is declared there.
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- level: Request
+  users: ["` + sundownUser + `"]
+  verbs: [delete]
+  resources: [{group: "", resources: [pods, nodes]}]
+- level: Request
+  users: ["` + sundownUser + `"]
+  resources: [{group: "", resources: [pods/eviction]}]
+- level: Metadata
+  users: ["` + sundownUser + `"]
+`
+
+// Request is one API call that Sundown's service account made.
+type Request struct {
+	// Time is when the API server received it.
+	Time time.Time
+	// Verb is as RBAC names it: get, list, watch, create, patch and so on.
+	Verb string
+	// Resource and the rest are empty for calls such as discovery.
+	Resource, Subresource, Namespace, Name string
+	// Code is the HTTP status of the answer.
+	Code   int
+	DryRun bool
+	// Body is the Eviction, or the DeleteOptions of a pod or node delete.
+	Body json.RawMessage
+}
+
+// Requests returns all of Sundown's API calls so far, in the order in which
+// they were answered. A watch counts once, when it starts. It needs
+// [Options.Audit], and each call reads only what is new in the log.
+func (c *Cluster) Requests() ([]Request, error) {
+	if !c.options.Audit {
+		return nil, errors.New("requests are not recorded: start the cluster with Options.Audit")
+	}
+	return c.audit.read(c.path(auditFile))
+}
+
+func (c *Cluster) auditFlags() ([]string, error) {
+	policy, log := c.path("audit-policy.yaml"), c.path(auditFile)
+	return []string{
+		"--audit-policy-file=" + policy,
+		"--audit-log-path=" + log,
+		"--audit-log-maxsize=1000000", // in MB: rotation would lose the reader's place
+	}, errors.Join(os.WriteFile(policy, []byte(auditPolicy), 0o600), os.WriteFile(log, nil, 0o600))
+}
+
+// auditLog is what has been read of the log.
+type auditLog struct {
+	mu       sync.Mutex
+	offset   int64
+	requests []Request
+}
+
+func (a *auditLog) read(path string) ([]Request, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if _, err := file.Seek(a.offset, io.SeekStart); err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewReader(file); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) { // a partial line is still being written
+			return slices.Clone(a.requests), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		a.offset += int64(len(line))
+		var event auditEvent
+		if err := json.Unmarshal(line, &event); err != nil {
+			return nil, fmt.Errorf("parse %s: %w", path, err)
+		}
+		// A watch is logged when it starts and again when it ends.
+		if event.Verb != "watch" || event.Stage == "ResponseStarted" {
+			a.requests = append(a.requests, event.request())
+		}
+	}
+}
+
+// auditEvent is the part of audit.k8s.io/v1 Event that we need; its own type
+// would bring in k8s.io/apiserver.
+type auditEvent struct {
+	Stage, Verb, RequestURI  string
+	RequestReceivedTimestamp time.Time
+	ObjectRef                struct{ Resource, Subresource, Namespace, Name string }
+	ResponseStatus           struct{ Code int }
+	RequestObject            json.RawMessage
+}
+
+func (e auditEvent) request() Request {
+	return Request{
+		Time:        e.RequestReceivedTimestamp,
+		Verb:        e.Verb,
+		Resource:    e.ObjectRef.Resource,
+		Subresource: e.ObjectRef.Subresource,
+		Namespace:   e.ObjectRef.Namespace,
+		Name:        e.ObjectRef.Name,
+		Code:        e.ResponseStatus.Code,
+		DryRun:      e.dryRun(),
+		Body:        e.RequestObject,
+	}
+}
+
+// dryRun looks in the query, in a delete's body and in an eviction's options.
+func (e auditEvent) dryRun() bool {
+	if uri, err := url.ParseRequestURI(e.RequestURI); err == nil && uri.Query().Has("dryRun") {
+		return true
+	}
+	var body struct {
+		DryRun        []string
+		DeleteOptions metav1.DeleteOptions
+	}
+	return json.Unmarshal(e.RequestObject, &body) == nil && len(body.DryRun)+len(body.DeleteOptions.DryRun) > 0
+}
