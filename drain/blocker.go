@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/text"
@@ -15,6 +18,8 @@ const maxMessage = 700
 // Blocker is one reason why a node waits.
 type Blocker struct {
 	Cause v1alpha1.Cause `json:"cause"`
+	// Object is what stands in the way, such as "pod shop/db-0"; empty if it is the node itself.
+	Object string `json:"object,omitempty"`
 	// Message names the object, the cause and the way out, in one line of printable text. It holds
 	// nothing that changes by itself, such as the time left, for every change is a write to the Node.
 	Message string `json:"message"`
@@ -25,9 +30,6 @@ func Block(cause v1alpha1.Cause, message string) Blocker {
 	return Blocker{Cause: cause, Message: text.Clip(text.Line(message), maxMessage)}
 }
 
-// String returns the blocker as it stands in a node's detail.
-func (b Blocker) String() string { return b.Message }
-
 // SortBlockers puts the most pressing cause first, and drops repeats.
 func SortBlockers(blockers []Blocker) []Blocker {
 	order := v1alpha1.Causes()
@@ -37,6 +39,25 @@ func SortBlockers(blockers []Blocker) []Blocker {
 	return slices.Compact(blockers)
 }
 
-func (p *Pod) block(cause v1alpha1.Cause, why string) Blocker {
-	return Block(cause, fmt.Sprintf("pod %s: %s", p, why))
+func blockOn(cause v1alpha1.Cause, object, why string) Blocker {
+	b := Block(cause, fmt.Sprintf("%s: %s", object, why))
+	b.Object = object
+	return b
 }
+
+func (p *Pod) block(cause v1alpha1.Cause, why string) Blocker {
+	return blockOn(cause, "pod "+p.String(), why)
+}
+
+// HoldBlockers returns a blocker for each of the node's holds at one point.
+func HoldBlockers(node *corev1.Node, point v1alpha1.HoldPoint) []Blocker {
+	var blockers []Blocker
+	for _, key := range v1alpha1.Holds(node, point) {
+		blockers = append(blockers, blockOn(v1alpha1.CauseHold, "hold "+key,
+			fmt.Sprintf("its owner has not released it; to release it yourself: kubectl annotate node %s %s-", node.Name, key)))
+	}
+	return blockers
+}
+
+// Clock writes a time as messages show it.
+func Clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -6,14 +6,46 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// Action is a way to help a pod off its node.
+type Action string
+
+// The actions.
+const (
+	// ActionEvict asks for an eviction, which budgets and webhooks may refuse.
+	ActionEvict Action = "evict"
+	// ActionDelete deletes the pod with a grace that ends at the deadline.
+	ActionDelete Action = "delete"
+	// ActionRoll starts a rollout of the pod's Deployment.
+	ActionRoll Action = "roll"
+)
+
+// Target identifies the attempts at one action for one pod.
+type Target struct {
+	Action Action
+	UID    types.UID
+}
+
 // Move is one request to the API server that helps a pod off the node.
 type Move struct {
+	Target
 	Pod types.NamespacedName
-	UID types.UID
+	// GraceSeconds goes with ActionDelete. It is at least 1, since 0 would be a forced deletion.
+	GraceSeconds int64
+	// Roll goes with ActionRoll.
+	Roll Roll
+	// Contested is set if the pod matches several budgets, which the API server reports as a plain fault.
+	Contested bool
 	// Budget is the pod's one budget, if the move would use up one of its disruptions.
 	Budget *Ration
 	// Stamp comes back in the Attempt.
 	Stamp string
+}
+
+// Roll says which Deployment to annotate, and with what.
+type Roll struct {
+	Deployment      string
+	ResourceVersion string
+	Value           string
 }
 
 // Ration is a budget as it was when a Move was decided.
@@ -51,9 +83,14 @@ type Attempt struct {
 	// Message is the API server's, after a refusal.
 	Message string
 	Stamp   string
+	// Generation is the Deployment's, after an accepted ActionRoll.
+	Generation int64
 	// RetryAt is when to try again if no event gives a reason to sooner.
 	RetryAt time.Time
 }
 
-// Attempts are by pod.
-type Attempts map[types.UID]Attempt
+// Attempts are all those of one drain.
+type Attempts map[Target]Attempt
+
+// pending reports whether the move is still to be made: it is neither out nor accepted.
+func (a Attempt) pending() bool { return !a.InFlight && a.Outcome != Accepted }

@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -10,51 +11,146 @@ import (
 
 // Pass is what a drain does at one moment.
 type Pass struct {
-	Moves    []Move
-	Blockers []Blocker
+	Moves []Move
+	// BehindSeal are moves that may be made only once the seal holds.
+	BehindSeal []Move
+	Blockers   []Blocker
+	// Warnings add to the plan's.
+	Warnings []string
 	// WakeAt is when the answer changes even if no event comes; zero if never.
 	WakeAt time.Time
 }
 
-// Next says what to do now, given the attempts so far.
-func (p Plan) Next(now time.Time, attempts Attempts) Pass {
-	var pass Pass
-	for i := range p.Pods {
-		if pod := &p.Pods[i]; pod.Treatment == Evict {
-			pass.evict(now, pod, attempts)
-		}
-	}
-	return pass
+// round builds a Pass.
+type round struct {
+	Pass
+	now      time.Time
+	plan     Plan
+	attempts Attempts
 }
 
-func (pass *Pass) evict(now time.Time, pod *Pod, attempts Attempts) {
-	last, tried := attempts[pod.object.UID]
+// Next says what to do now, given the attempts so far.
+func (p Plan) Next(attempts Attempts) Pass {
+	r := &round{now: p.now, plan: p, attempts: attempts}
+	wave := -1
+	for i := range p.Pods {
+		pod := &p.Pods[i]
+		if !pod.Holds() {
+			continue
+		}
+		if wave < 0 {
+			wave = pod.wave()
+		}
+		overridden := r.meetDeadline(pod)
+		switch {
+		case pod.Treatment == Terminating:
+			r.reached(p.overdueAt(pod.object))
+			r.reached(p.stuckAt(pod.object))
+			r.block(p.overdue(pod)...)
+		case overridden:
+		case pod.Treatment == Wait:
+			r.block(pod.blockWaiting())
+		case pod.wave() == wave:
+			r.moveOff(pod)
+		}
+	}
+	r.explainRebuffed()
+	return r.Pass
+}
+
+func (r *round) moveOff(pod *Pod) {
+	if pod.Group == GroupOwn {
+		// Other nodes may have left since the preflight.
+		if blockers := r.plan.Successor(); len(blockers) > 0 {
+			r.block(blockers...)
+			return
+		}
+	}
+	if pod.Treatment != Surge || !r.surge(pod) {
+		r.evict(pod)
+	}
+}
+
+func (r *round) evict(pod *Pod) {
+	last := r.attempts[Target{ActionEvict, pod.object.UID}]
 	verdict, stamp := pod.budgets.judge(pod.object), pod.budgets.stamp(pod.object)
 
 	budgetRefused := last.Outcome == RefusedByBudget
 	switch {
 	case budgetRefused && len(pod.budgets) > 0:
-		pass.Blockers = append(pass.Blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
-	case last.Outcome == Refused:
-		pass.Blockers = append(pass.Blockers, pod.block(v1alpha1.CauseEviction,
-			"its eviction was refused, and is being tried again: "+last.Message))
+		r.block(pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+	case last.Outcome == Refused || (budgetRefused && stamp == last.Stamp):
+		r.block(pod.block(v1alpha1.CauseEviction, "its eviction was refused, and is being tried again; see to whatever refuses it, or set a deadline: "+last.Message))
 	}
-	if last.InFlight || last.Outcome == Accepted {
+	if !last.pending() {
 		return
 	}
 
-	due := !tried || !now.Before(last.RetryAt)
-	if !due {
-		pass.WakeAt = Earliest(pass.WakeAt, last.RetryAt)
-	}
+	due := r.reached(last.RetryAt)
 	if due || (budgetRefused && verdict != denied && stamp != last.Stamp) {
-		move := Move{Pod: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.object.UID, Stamp: stamp}
+		move := pod.move(ActionEvict, stamp)
+		move.Contested = len(pod.budgets) > 1
 		if verdict == rationed {
 			b := pod.budgets[0]
 			move.Budget = &Ration{UID: b.UID, ResourceVersion: b.ResourceVersion, Allowed: b.Status.DisruptionsAllowed, Strict: !due}
 		}
-		pass.Moves = append(pass.Moves, move)
+		r.send(pod, move)
 	}
+}
+
+// explainRebuffed points out replacements that cannot start while this node is sealed. That blocks
+// the drain only if it is waiting for one of them.
+func (r *round) explainRebuffed() {
+	for i := range r.plan.snapshot.Unscheduled {
+		pending := &r.plan.snapshot.Unscheduled[i]
+		if !Rebuffed(pending) {
+			continue
+		}
+		const why = "it is Pending because it tolerates every taint and the scheduler keeps choosing the sealed node; narrow its tolerations, or set a deadline"
+		for j := range r.plan.Pods {
+			pod := &r.plan.Pods[j]
+			if !pod.Holds() || pod.Namespace != pending.Namespace {
+				continue
+			}
+			blocker := blockOn(v1alpha1.CauseDisruptionBudget, "pod "+nameOf(pending), why)
+			r.warn(blocker.Message)
+			if pod.Treatment == Surge {
+				blocker.Cause = v1alpha1.CauseSurge
+			}
+			if slices.ContainsFunc(r.Blockers, func(b Blocker) bool { return b.Cause == blocker.Cause && b.Object == "pod "+pod.String() }) {
+				r.block(blocker)
+			}
+		}
+	}
+}
+
+func (p *Pod) move(action Action, stamp string) Move {
+	return Move{Target: Target{action, p.object.UID}, Pod: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, Stamp: stamp}
+}
+
+func (r *round) send(pod *Pod, move Move) {
+	if pod.ComesBack && pod.Treatment != Terminating {
+		r.BehindSeal = append(r.BehindSeal, move)
+	} else {
+		r.Moves = append(r.Moves, move)
+	}
+}
+
+func (r *round) block(blockers ...Blocker) { r.Blockers = append(r.Blockers, blockers...) }
+
+func (r *round) warn(warning string) {
+	if !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
+// reached reports whether t has come, and if not asks to be woken then.
+func (r *round) reached(t time.Time) bool {
+	if r.now.Before(t) {
+		r.WakeAt = Earliest(r.WakeAt, t)
+		return false
+	}
+	return true
 }
 
 // Earliest returns the earlier of two times, of which the zero time means never.

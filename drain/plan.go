@@ -2,9 +2,17 @@ package drain
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/text"
 )
 
 // Treatment is what a drain does with a pod.
@@ -18,14 +26,52 @@ const (
 	Stay Treatment = "Stay"
 	// Evict the pod, with its own grace, when its budget allows.
 	Evict Treatment = "Evict"
+	// Surge rolls the pod's Deployment, which stops the pod once another is Ready.
+	Surge Treatment = "Surge"
+	// Wait for a protected pod to finish.
+	Wait Treatment = "Wait"
 	// Terminating pods are on their way already, and are waited for.
 	Terminating Treatment = "Terminating"
+	// Stuck pods are so far past their grace that they are waited for no longer.
+	Stuck Treatment = "Stuck"
 )
+
+// Group is a set of pods that leave together. Each has gone before the next starts, since the earlier may need the later.
+type Group string
+
+// The groups, in order.
+const (
+	GroupOrdinary Group = "Ordinary"
+	GroupCritical Group = "Critical"
+	GroupOwn      Group = "Sundown"
+)
+
+var groups = []Group{GroupOrdinary, GroupCritical, GroupOwn}
+
+// Progress is how far a drain has got. It is empty for one that has not started.
+type Progress struct {
+	// Removal names the removal, across nodes.
+	Removal  string
+	Started  time.Time
+	Deadline time.Time
+	// Residents, if known, are the pods that were there at the start. A pod's own times are in whole
+	// seconds, which is too coarse to stop a quick loop.
+	Residents sets.Set[types.UID]
+}
 
 // Plan says what draining a node takes.
 type Plan struct {
 	Node string `json:"node"`
-	Pods []Pod  `json:"pods"`
+	// Pods are in the order in which they leave.
+	Pods []Pod `json:"pods"`
+	// Attachments have to go after the pods have.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Warnings say what would be lost, and which values could not be read.
+	Warnings []string `json:"warnings,omitempty"`
+
+	now      time.Time
+	snapshot *Snapshot
+	progress Progress
 }
 
 // Pod is one pod's part in a Plan.
@@ -35,29 +81,51 @@ type Pod struct {
 	Treatment Treatment `json:"treatment"`
 	// Reason explains any treatment but Evict.
 	Reason string `json:"reason,omitempty"`
+	Group  Group  `json:"group"`
+	// ComesBack is set if a replacement could land on the same node. The pod then goes last in its group, behind the seal.
+	ComesBack bool `json:"comesBack,omitempty"`
 
-	object  *corev1.Pod
-	budgets budgets
+	object     *corev1.Pod
+	budgets    budgets
+	deployment *appsv1.Deployment
+	// cause goes with Wait.
+	cause v1alpha1.Cause
 }
 
 func (p *Pod) String() string { return p.Namespace + "/" + p.Name }
 
 // Holds reports whether the node has to wait for the pod.
-func (p *Pod) Holds() bool { return p.Treatment != Ignore && p.Treatment != Stay }
+func (p *Pod) Holds() bool {
+	return p.Treatment != Ignore && p.Treatment != Stay && p.Treatment != Stuck
+}
+
+// wave orders the pods: two waves to a group.
+func (p *Pod) wave() int {
+	wave := 2 * slices.Index(groups, p.Group)
+	if p.ComesBack {
+		wave++
+	}
+	return wave
+}
 
 // NewPlan decides what happens to each pod in the snapshot.
-func NewPlan(s *Snapshot) Plan {
-	plan := Plan{Node: s.Node.Name, Pods: make([]Pod, 0, len(s.Pods))}
+func NewPlan(now time.Time, s *Snapshot, progress Progress) Plan {
+	plan := Plan{Node: s.Node.Name, Pods: make([]Pod, 0, len(s.Pods)), now: now, snapshot: s, progress: progress}
 	finder := newBudgetFinder(s.Budgets)
 	for i := range s.Pods {
 		object := &s.Pods[i]
-		pod := Pod{Namespace: object.Namespace, Name: object.Name, object: object, budgets: finder.of(object)}
-		pod.Treatment, pod.Reason = treat(object)
+		pod := Pod{Namespace: object.Namespace, Name: object.Name, Group: s.groupOf(object), object: object}
+		plan.treat(&pod)
+		if pod.Holds() {
+			pod.budgets, pod.ComesBack = finder.of(object), progress.couldComeBack(object)
+		}
 		plan.Pods = append(plan.Pods, pod)
 	}
 	slices.SortFunc(plan.Pods, func(a, b Pod) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(a.wave()-b.wave(), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
+	slices.Sort(plan.Warnings)
+	plan.Attachments = s.attachments(plan.Pods)
 	return plan
 }
 
@@ -72,14 +140,96 @@ func (p Plan) Left() int {
 	return left
 }
 
-func treat(pod *corev1.Pod) (Treatment, string) {
-	switch {
-	case Finished(pod):
-		return Ignore, string(pod.Status.Phase)
-	case Stays(pod):
-		return Stay, whyStays(pod)
-	case pod.DeletionTimestamp != nil:
-		return Terminating, "stopping"
+// Foreseen returns what would block the removal if nothing changed. The API server is not asked, so
+// a refusal by somebody's webhook is not among them.
+func (p Plan) Foreseen() []Blocker {
+	node := p.snapshot.Node
+	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor())
+	for i := range p.Pods {
+		switch pod := &p.Pods[i]; {
+		case pod.Treatment == Wait:
+			blockers = append(blockers, pod.blockWaiting())
+		case pod.Treatment == Terminating:
+			blockers = append(blockers, p.overdue(pod)...)
+		case pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied:
+			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+		}
 	}
-	return Evict, ""
+	return SortBlockers(blockers)
+}
+
+// treat is the table of pods: the first row that fits applies.
+func (p *Plan) treat(pod *Pod) {
+	object := pod.object
+	marker, marked := waitMarker(object)
+	switch {
+	case Finished(object):
+		pod.Treatment, pod.Reason = Ignore, string(object.Status.Phase)
+	case Stays(object):
+		pod.Treatment, pod.Reason = Stay, whyStays(object)
+	case object.DeletionTimestamp != nil && p.now.Before(p.stuckAt(object)):
+		pod.Treatment, pod.Reason = Terminating, "its grace ends at "+Clock(object.DeletionTimestamp.Time)
+	case object.DeletionTimestamp != nil:
+		pod.Treatment, pod.Reason = Stuck, "its grace ended at "+Clock(object.DeletionTimestamp.Time)
+		p.warn(pod, "it is stuck, and is no longer waited for: "+pod.Reason)
+	case marked:
+		pod.Treatment, pod.Reason, pod.cause = Wait, marker.String(), v1alpha1.CauseDoNotDisrupt
+		if marker.unreadable {
+			p.warn(pod, pod.Reason)
+		}
+	case bare(object) && p.snapshot.Settings.BarePods == v1alpha1.BarePodsBlock:
+		pod.Treatment, pod.Reason, pod.cause = Wait, "it has no controller, and drain.barePods is Block", v1alpha1.CauseBarePod
+	default:
+		p.treatMovable(pod)
+	}
+}
+
+func (p *Plan) treatMovable(pod *Pod) {
+	object := pod.object
+	pod.Treatment = Evict
+	if deployment, whyNot := p.snapshot.surgeable(object, p.progress.Removal); deployment != nil {
+		pod.Treatment, pod.Reason, pod.deployment = Surge, "deployment "+nameOf(deployment)+" has one replica", deployment
+	} else if whyNot != "" {
+		p.warn(pod, "it is evicted before another is Ready: "+whyNot)
+	}
+	if bare(object) {
+		p.warn(pod, "it has no controller, so nothing will replace it")
+	}
+	if volumes := scratchVolumes(object); len(volumes) > 0 {
+		p.warn(pod, "the data in emptyDir "+text.List(volumes, 3)+" will be lost")
+	}
+	if graceOf(object) == 0 {
+		p.warn(pod, "its terminationGracePeriodSeconds is 0, so it leaves the API while it may still run")
+	}
+	if s := safeToEvict(object); s == v1alpha1.Off || s == v1alpha1.Unreadable {
+		p.warn(pod, fmt.Sprintf("%s=%.40q keeps it from automatic removal only", autoscalerSafeToEvict, object.Annotations[autoscalerSafeToEvict]))
+	}
+}
+
+func (p *Plan) warn(pod *Pod, warning string) {
+	p.Warnings = append(p.Warnings, text.Line(fmt.Sprintf("pod %s: %s", pod, warning)))
+}
+
+func (p *Pod) blockWaiting() Blocker {
+	if p.cause == v1alpha1.CauseBarePod {
+		return p.block(p.cause, p.Reason+"; wait for it to finish, delete it or set a deadline")
+	}
+	return p.block(p.cause, p.Reason+"; wait for it to finish, remove that marker or set a deadline")
+}
+
+func (s *Snapshot) groupOf(pod *corev1.Pod) Group {
+	switch {
+	case Own(pod, s.Settings.Namespace):
+		return GroupOwn
+	case critical(pod):
+		return GroupCritical
+	}
+	return GroupOrdinary
+}
+
+// couldComeBack reports whether the cordon would not stop the pod's replacement: it tolerates the
+// cordon, or got past it somehow itself.
+func (p Progress) couldComeBack(pod *corev1.Pod) bool {
+	late := !p.Started.IsZero() && (pod.CreationTimestamp.After(p.Started) || conditionOf(pod, corev1.PodScheduled).LastTransitionTime.After(p.Started))
+	return late || (p.Residents != nil && !p.Residents.Has(pod.UID)) || toleratesNoSchedule(pod, corev1.TaintNodeUnschedulable)
 }

@@ -1,10 +1,15 @@
 package drain
 
 import (
-	"slices"
+	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
 // Finished reports whether the pod has run to its end.
@@ -17,9 +22,7 @@ func Stays(pod *corev1.Pod) bool { return whyStays(pod) != "" }
 
 // Ready reports whether the pod serves.
 func Ready(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
 func whyStays(pod *corev1.Pod) string {
@@ -28,8 +31,49 @@ func whyStays(pod *corev1.Pod) string {
 		return "mirror pod"
 	case controlledBy(pod, "DaemonSet") != nil:
 		return "DaemonSet"
+	case skipLabel(pod) != "":
+		return "labelled " + skipLabel(pod) + "=" + v1alpha1.DrainSkip
 	}
 	return ""
+}
+
+// bare pods have no controller to replace them, and nobody has said that this is fine.
+func bare(pod *corev1.Pod) bool {
+	return metav1.GetControllerOfNoCopy(pod) == nil && safeToEvict(pod) != v1alpha1.On
+}
+
+func critical(pod *corev1.Pod) bool {
+	const systemCritical = 2_000_000_000 // above every priority that a user can define
+	return pod.Spec.Priority != nil && *pod.Spec.Priority >= systemCritical
+}
+
+// Own reports whether the pod is a replica of Sundown, which is installed in the namespace.
+func Own(pod *corev1.Pod, namespace string) bool {
+	return pod.Namespace == namespace && pod.Spec.ServiceAccountName == v1alpha1.ServiceAccount
+}
+
+func toleratesNoSchedule(pod *corev1.Pod, key string) bool {
+	return helpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, &corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}, true)
+}
+
+// Rebuffed reports whether the pod is Pending because its bind failed, and ignores the seal's taint.
+// Then the scheduler will choose a sealed node, which is the emptiest, again and again.
+func Rebuffed(pod *corev1.Pod) bool {
+	scheduled := conditionOf(pod, corev1.PodScheduled)
+	return pod.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonSchedulerError && toleratesNoSchedule(pod, v1alpha1.TaintSealed)
+}
+
+func graceOf(pod *corev1.Pod) time.Duration {
+	return time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+}
+
+func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
 }
 
 func controlledBy(object metav1.Object, kind string) *metav1.OwnerReference {

@@ -18,6 +18,7 @@ type outcome struct {
 	phase v1alpha1.Phase
 	// collection is set for a DeleteCollection, which stops at the first denial.
 	collection bool
+	warnings   []string
 }
 
 func (o outcome) converted() admission.Response {
@@ -41,7 +42,7 @@ func (o outcome) deny(lines []string) admission.Response {
 	if o.collection {
 		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been asked for: delete them by name or with -l.")
 	}
-	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
+	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Warnings: o.warnings, Result: &metav1.Status{
 		Code: http.StatusForbidden, Reason: v1alpha1.ReasonTerminationStarted, Message: strings.Join(lines, "\n"),
 	}}}
 }

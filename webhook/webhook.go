@@ -36,6 +36,8 @@ type Handler struct {
 	Cached client.Client
 	// Live reads from the API server.
 	Live client.Reader
+	// Namespace is where Sundown is installed.
+	Namespace string
 }
 
 // Handle implements admission.Handler.
@@ -47,14 +49,21 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) admissi
 	if !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) || v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminated {
 		return admission.Allowed("")
 	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	// Without its policy the node is about to be released, and the defaults describe it well enough.
+	var policy v1alpha1.TerminationPolicy
+	if err := h.Cached.Get(ctx, client.ObjectKey{Name: node.Labels[v1alpha1.LabelPolicy]}, &policy); client.IgnoreNotFound(err) != nil {
+		return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("node %s was not deleted: read its policy: %w", node.Name, err))
+	}
+	dryRun := request.DryRun != nil && *request.DryRun
 	// DeleteCollection sends no name.
-	outcome := outcome{node: node.Name, collection: request.Name == ""}
-	if request.DryRun != nil && *request.DryRun {
+	outcome := outcome{node: node.Name, collection: request.Name == "", warnings: h.warnings(ctx, node, policy.Spec.Drain, dryRun)}
+	if dryRun {
 		return outcome.dryRun()
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	requested, err := h.request(ctx, node, request.UserInfo.Username)
 	switch {
 	case apierrors.IsNotFound(err):

@@ -30,6 +30,29 @@ const (
 	AnnotationCommit = "sundown.dev/commit"
 )
 
+// Annotations that people write on a Node.
+const (
+	// AnnotationDeadline holds a Deadline, which overrides the policy's.
+	AnnotationDeadline = "sundown.dev/deadline"
+	// AnnotationDoNotDisrupt is a Switch. On a pod, it makes a drain wait until the pod has finished.
+	AnnotationDoNotDisrupt = "sundown.dev/do-not-disrupt"
+)
+
+// LabelDrain, on a pod, takes one of the values below.
+const (
+	LabelDrain = "sundown.dev/drain"
+	// DrainSkip leaves the pod to end with its node.
+	DrainSkip = "skip"
+	// DrainWaitCompleted makes a drain wait until the pod has finished.
+	DrainWaitCompleted = "wait-completed"
+)
+
+// AnnotationSurge, on a Deployment's pod template, names the removal that rolled it.
+const AnnotationSurge = "sundown.dev/surge"
+
+// AnnotationScaleDownDisabled keeps cluster-autoscaler away from a node.
+const AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
 // TaintSealed (NoSchedule) goes with LabelSealed, so that the scheduler seldom picks a node that the seal would refuse.
 const TaintSealed = "sundown.dev/sealed"
 

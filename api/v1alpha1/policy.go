@@ -28,6 +28,11 @@ type TerminationPolicySpec struct {
 	// +kubebuilder:default=0
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
+
+	// Drain says how a node is emptied.
+	// +kubebuilder:default={}
+	// +optional
+	Drain DrainSpec `json:"drain,omitempty"`
 }
 
 // TerminationPolicyList is a list of policies.

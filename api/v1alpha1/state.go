@@ -40,8 +40,21 @@ type Removal struct {
 	Request
 	// DrainStarted is when the node was cordoned.
 	DrainStarted time.Time `json:"drainStarted,omitzero"`
+	// LeftLoadBalancers is when the node was excluded from them.
+	LeftLoadBalancers time.Time `json:"leftLoadBalancers,omitzero"`
+	// VolumesSince is when nothing but volumes was left to wait for.
+	VolumesSince time.Time `json:"volumesSince,omitzero"`
+	// Deadline is the one in force.
+	Deadline SeenDeadline `json:"deadline,omitzero"`
 	// Changed is what a cancel has to undo.
 	Changed Changes `json:"changed,omitzero"`
+}
+
+// SeenDeadline is a deadline as it was typed, and when we first saw it. A duration never counts from
+// before that, so setting one late does not make it due at once.
+type SeenDeadline struct {
+	Value string    `json:"value"`
+	Seen  time.Time `json:"seen"`
 }
 
 // ID tells this removal from every other removal of the same node.

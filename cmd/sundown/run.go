@@ -47,10 +47,10 @@ func run(ctx context.Context, f flags) error {
 		return err
 	}
 	mgr.GetWebhookServer().Register(webhook.Path, &webhookserver.Admission{
-		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader()},
+		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Namespace: f.namespace},
 	})
 	if err := errors.Join(
-		termination.Setup(mgr, termination.Options{Client: clientset, Settle: f.settle, Fallback: f.fallback}),
+		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Settle: f.settle, Fallback: f.fallback}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),

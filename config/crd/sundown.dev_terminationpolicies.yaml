@@ -42,6 +42,65 @@ spec:
             description: TerminationPolicySpec holds a policy's settings. Every field
               is optional.
             properties:
+              drain:
+                default: {}
+                description: Drain says how a node is emptied.
+                properties:
+                  barePods:
+                    default: Evict
+                    description: |-
+                      BarePods says what a requested removal does with pods that no controller will replace:
+                      Evict them, or Block until they finish or someone deletes them.
+                    enum:
+                    - Evict
+                    - Block
+                    type: string
+                  deadline:
+                    description: |-
+                      Deadline is how long a requested drain may take before it overrides disruption budgets and
+                      shortens grace periods. Unset, they are honoured for ever.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  loadBalancerDelay:
+                    default: 0s
+                    description: LoadBalancerDelay is the least time from leaving
+                      the load balancers to termination.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  stuckAfter:
+                    default: 1m
+                    description: StuckAfter is how long to wait for a pod past the
+                      end of its grace.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  surge:
+                    default: false
+                    description: Surge moves a one-replica Deployment by rolling it,
+                      so that it is never without a Ready pod.
+                    type: boolean
+                  volumeTimeout:
+                    default: 5m
+                    description: VolumeTimeout is how long to wait for volumes to
+                      detach once the pods have gone.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                type: object
               nodeSelector:
                 description: |-
                   NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a

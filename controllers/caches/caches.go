@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,8 +20,11 @@ import (
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// PhaseField selects nodes by their phase label.
-const PhaseField = "phase"
+// Fields that select nodes by one of their labels.
+const (
+	PhaseField = "phase"
+	CauseField = "cause"
+)
 
 // Options returns the cache's configuration.
 func Options() cache.Options {
@@ -34,7 +39,9 @@ func Options() cache.Options {
 
 // Register adds the informers and their indexes. Call it before the cache starts.
 func Register(ctx context.Context, c cache.Cache) error {
-	for _, kind := range []client.Object{&v1alpha1.TerminationPolicy{}, &policyv1.PodDisruptionBudget{}} {
+	for _, kind := range []client.Object{
+		&v1alpha1.TerminationPolicy{}, &policyv1.PodDisruptionBudget{}, &corev1.PersistentVolumeClaim{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{},
+	} {
 		if _, err := c.GetInformer(ctx, kind); err != nil {
 			return fmt.Errorf("watch %T: %w", kind, err)
 		}
@@ -42,6 +49,8 @@ func Register(ctx context.Context, c cache.Cache) error {
 	for _, err := range []error{
 		index(ctx, c, &corev1.Pod{}, drain.NodeNameField, func(p *corev1.Pod) string { return p.Spec.NodeName }),
 		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
+		index(ctx, c, &corev1.Node{}, CauseField, func(n *corev1.Node) string { return string(v1alpha1.BlockedBy(n)) }),
+		index(ctx, c, &storagev1.VolumeAttachment{}, drain.NodeNameField, func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }),
 	} {
 		if err != nil {
 			return err

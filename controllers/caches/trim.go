@@ -1,6 +1,7 @@
 package caches
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -10,9 +11,15 @@ func trim(object any) (any, error) {
 	if meta, ok := object.(metav1.Object); ok {
 		meta.SetManagedFields(nil)
 	}
-	if node, ok := object.(*corev1.Node); ok {
+	switch o := object.(type) {
+	case *corev1.Node:
 		// A node's metadata and spec stay whole, since patches are computed from them.
-		node.Status.Images = nil
+		o.Status.Images = nil
+	case *appsv1.Deployment:
+		o.Annotations, o.Spec.Template.Spec = nil, corev1.PodSpec{}
+	case *appsv1.ReplicaSet:
+		// It is only the link from a pod to its Deployment.
+		o.Labels, o.Annotations, o.Spec, o.Status = nil, nil, appsv1.ReplicaSetSpec{}, appsv1.ReplicaSetStatus{}
 	}
 	return object, nil
 }

@@ -42,6 +42,26 @@ func (s *step) begin() {
 
 // undo ends a removal. A request that came after the cancel stays, for the next step to take up.
 func (s *step) undo() {
-	s.state.Removal.Changed.Undo(s.out.Node)
+	removal, annotations := s.state.Removal, s.out.Node.Annotations
+	removal.Changed.Undo(s.out.Node)
+	// A deadline left behind would cut the next removal short. One that came with a new request is not this removal's.
+	if !s.facts.Requested || annotations[v1alpha1.AnnotationDeadline] == removal.Deadline.Value {
+		delete(annotations, v1alpha1.AnnotationDeadline)
+	}
 	s.state.Removal = nil
+}
+
+// noteDeadline records when the deadline in force was first seen.
+func (s *step) noteDeadline() {
+	value, problem := v1alpha1.DeadlineFor(s.view.Node, s.settings().DrainSpec)
+	if problem != nil {
+		s.notify(ReasonUnreadable, problem.Error())
+	}
+	switch seen := &s.state.Removal.Deadline; value {
+	case seen.Value:
+	case "":
+		*seen = v1alpha1.SeenDeadline{}
+	default:
+		*seen = v1alpha1.SeenDeadline{Value: value, Seen: s.stamp()}
+	}
 }

@@ -52,6 +52,12 @@ func (s *step) showBlockers() {
 		}
 		lines = append(lines, blocker.Message)
 	}
+	// Whoever waits here may be counting on such a value.
+	for _, notice := range s.out.Notices {
+		if notice.Reason == ReasonUnreadable {
+			lines = append(lines, notice.Message)
+		}
+	}
 	s.setLabel(v1alpha1.LabelBlockedBy, string(s.out.Blockers[0].Cause))
 	metav1.SetMetaDataAnnotation(&s.out.Node.ObjectMeta, v1alpha1.AnnotationDetail, strings.Join(lines, "\n"))
 }

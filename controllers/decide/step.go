@@ -39,7 +39,7 @@ func Step(now time.Time, view View) (Decision, error) {
 		s.examine()
 	}
 	if s.out.Need != NeedNothing {
-		return Decision{Need: s.out.Need}, nil
+		return Decision{Need: s.out.Need, Settings: s.settings()}, nil
 	}
 
 	transition, err := statemachine.Next(s.state.Phase, s.facts)
@@ -64,10 +64,13 @@ func (s *step) readRecords() error {
 
 // examine gathers the facts that matter in the node's phase, and does the phase's own work.
 func (s *step) examine() {
+	if s.state.Removal != nil {
+		s.noteDeadline()
+	}
 	switch s.state.Phase {
 	case v1alpha1.PhaseInService, v1alpha1.PhaseUnderutilized:
 	case v1alpha1.PhaseTerminable:
-		s.facts.PreflightPassed, s.facts.HasSlot = true, true
+		s.examineTerminable()
 	case v1alpha1.PhaseDraining:
 		s.examineDraining()
 	case v1alpha1.PhaseDrained:
@@ -85,15 +88,28 @@ func (s *step) enter(t *statemachine.Transition) {
 	switch t.Event {
 	case statemachine.Request:
 		s.begin()
+		s.noteDeadline()
 	case statemachine.Cancel:
 		s.undo()
 	case statemachine.Admit:
 		s.state.Removal.DrainStarted = s.stamp()
-		s.state.Removal.Changed.Withdraw(s.out.Node)
+		s.withdraw()
 	case statemachine.Finish:
-		s.commitToTermination()
+		// With nothing more to wait for, the live read that has just been made is also the last.
+		if s.commit == nil && !s.held() {
+			s.commitToTermination()
+		}
 	default:
 	}
+	s.out.Headline = s.headline(t)
+}
+
+func (s *step) settings() drain.Settings {
+	settings := drain.Settings{Namespace: s.view.Namespace}
+	if s.view.Policy != nil {
+		settings.DrainSpec = s.view.Policy.Spec.Drain
+	}
+	return settings
 }
 
 // stamp is the time as the records hold it.
@@ -117,6 +133,8 @@ func (s *step) lacks(need Need, missing bool) bool {
 	}
 	return missing
 }
+
+func (s *step) lacksSnapshot() bool { return s.lacks(NeedSnapshot, s.view.Snapshot == nil) }
 
 func (s *step) block(cause v1alpha1.Cause, message string) {
 	s.out.Blockers = append(s.out.Blockers, drain.Block(cause, message))

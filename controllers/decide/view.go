@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
@@ -16,6 +18,10 @@ type View struct {
 	Node *corev1.Node
 	// Policy is nil if none manages the node.
 	Policy *v1alpha1.TerminationPolicy
+	// Namespace is where Sundown is installed.
+	Namespace string
+	// Residents are the pods that this process first saw on the draining node; nil before that.
+	Residents sets.Set[types.UID]
 	// Attempts are this removal's evictions so far.
 	Attempts drain.Attempts
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
@@ -25,6 +31,8 @@ type View struct {
 	Snapshot *drain.Snapshot
 	// Live answers NeedLivePods.
 	Live *drain.Snapshot
+	// LiveVersion answers NeedLiveVersion.
+	LiveVersion string
 	// Machine answers NeedTermination.
 	Machine provider.State
 }
@@ -39,6 +47,8 @@ const (
 	NeedSnapshot
 	// NeedLivePods is the node's pods, read past every cache.
 	NeedLivePods
+	// NeedLiveVersion is the Node's resourceVersion, read past every cache.
+	NeedLiveVersion
 	// NeedTermination is the provider's answer to terminating the committed machine.
 	NeedTermination
 )
@@ -47,12 +57,18 @@ const (
 type Decision struct {
 	// Need, if set, voids the rest: add the answer to the View and call Step again.
 	Need Need
+	// Settings go with NeedSnapshot.
+	Settings drain.Settings
+
 	// Node is the node as it should be. If it differs from the View's, write it, with the View's resourceVersion.
 	Node *corev1.Node
 	// Transition is the change of phase in Node, if there is one.
 	Transition *statemachine.Transition
+	// Headline describes the Transition.
+	Headline Notice
 	// Blockers are those that Node shows.
 	Blockers []drain.Blocker
+	Notices  []Notice
 	// Moves are to be made once Node is stored.
 	Moves []drain.Move
 	// Delete the Node.

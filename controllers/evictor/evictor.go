@@ -46,7 +46,7 @@ type nodeDrain struct {
 	wanted   context.Context
 	abandon  context.CancelFunc
 	attempts drain.Attempts
-	failures map[types.UID]int
+	failures map[drain.Target]int
 }
 
 // New returns an Evictor with nothing to do.
@@ -70,7 +70,7 @@ func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 	defer e.mu.Unlock()
 	for _, move := range moves {
 		d := e.drainOf(ctx, node)
-		attempt := d.attempts[move.UID]
+		attempt := d.attempts[move.Target]
 		if attempt.InFlight {
 			continue
 		}
@@ -79,7 +79,7 @@ func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 			continue
 		}
 		attempt.InFlight = true
-		d.attempts[move.UID] = attempt
+		d.attempts[move.Target] = attempt
 		go e.run(node, d, move, ledger)
 	}
 }
@@ -101,7 +101,7 @@ func (e *Evictor) Forget(node string) {
 
 func (e *Evictor) drainOf(ctx context.Context, node string) *nodeDrain {
 	if e.drains[node] == nil {
-		d := &nodeDrain{attempts: drain.Attempts{}, failures: map[types.UID]int{}}
+		d := &nodeDrain{attempts: drain.Attempts{}, failures: map[drain.Target]int{}}
 		d.wanted, d.abandon = context.WithCancel(ctx)
 		e.drains[node] = d
 	}
@@ -113,20 +113,21 @@ func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
 		defer l.turn.enter(d.wanted)()
 	}
 	leave := e.turns.enter(d.wanted)
-	attempt := e.send(d.wanted, move)
+	generation, err := e.send(d.wanted, move)
 	leave()
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	attempt.Stamp, attempt.RetryAt = move.Stamp, time.Now().Add(e.Fallback)
+	attempt := readReply(move, err, d.failures[move.Target])
+	attempt.Stamp, attempt.Generation, attempt.RetryAt = move.Stamp, generation, time.Now().Add(e.Fallback)
 	if attempt.Outcome == drain.Refused || attempt.Outcome == drain.Unknown {
-		attempt.RetryAt = time.Now().Add(min(firstBackoff<<min(d.failures[move.UID], 10), maxBackoff))
-		d.failures[move.UID]++
+		attempt.RetryAt = time.Now().Add(backoff(err, d.failures[move.Target]))
+		d.failures[move.Target]++
 		e.refund(l, move.Budget)
 	}
-	d.attempts[move.UID] = attempt
-	// An accepted move needs no wake: the pod's own event follows.
-	if attempt.Outcome != drain.Accepted {
+	d.attempts[move.Target] = attempt
+	// An accepted eviction needs no wake: the pod's own event follows.
+	if attempt.Outcome != drain.Accepted || move.Action != drain.ActionEvict {
 		e.Wake(node)
 	}
 }

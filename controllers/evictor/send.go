@@ -2,26 +2,45 @@ package evictor
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
+	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// requestTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
-const requestTimeout = 35 * time.Second
+const (
+	// requestTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
+	requestTimeout = 35 * time.Second
+	// benefitOfDoubt is how often an answer may claim to be passing before it counts as a refusal.
+	// A webhook can refuse with any code, 404 and 409 included.
+	benefitOfDoubt = 3
+)
 
-func (e *Evictor) send(ctx context.Context, move drain.Move) drain.Attempt {
+// send makes the move. The generation is the Deployment's, after a roll.
+func (e *Evictor) send(ctx context.Context, move drain.Move) (generation int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	attempt := readReply(e.evict(ctx, move))
-	log.FromContext(ctx).V(1).Info("eviction answered", "pod", move.Pod, "outcome", attempt.Outcome, "message", attempt.Message)
-	return attempt
+	switch move.Action {
+	case drain.ActionEvict:
+		err = e.evict(ctx, move)
+	case drain.ActionDelete:
+		err = e.delete(ctx, move)
+	case drain.ActionRoll:
+		generation, err = e.roll(ctx, move)
+	}
+	log.FromContext(ctx).V(1).Info("move answered", "action", move.Action, "pod", move.Pod, "refusal", err)
+	return generation, err
 }
 
 // evict names the pod by UID, to spare a successor of the same name, and leaves its grace alone.
@@ -36,15 +55,50 @@ func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
 		Body(eviction).Do(ctx).Error()
 }
 
-func readReply(err error) drain.Attempt {
+func (e *Evictor) delete(ctx context.Context, move drain.Move) error {
+	if move.GraceSeconds < 1 {
+		return fmt.Errorf("a grace of %d seconds would be a forced deletion", move.GraceSeconds)
+	}
+	return e.Client.CoreV1().Pods(move.Pod.Namespace).Delete(ctx, move.Pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: &move.GraceSeconds, Preconditions: &metav1.Preconditions{UID: &move.UID},
+	})
+}
+
+func (e *Evictor) roll(ctx context.Context, move drain.Move) (generation int64, err error) {
+	template := coreapply.PodTemplateSpec().WithAnnotations(map[string]string{v1alpha1.AnnotationSurge: move.Roll.Value})
+	patch, err := json.Marshal(appsapply.Deployment(move.Roll.Deployment, move.Pod.Namespace).
+		WithResourceVersion(move.Roll.ResourceVersion).WithSpec(appsapply.DeploymentSpec().WithTemplate(template)))
+	if err != nil {
+		return 0, err
+	}
+	rolled, err := e.Client.AppsV1().Deployments(move.Pod.Namespace).
+		Patch(ctx, move.Roll.Deployment, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "sundown"})
+	if err != nil {
+		return 0, err
+	}
+	return rolled.Generation, nil
+}
+
+// readReply classifies an answer, after so many earlier failures of the same move.
+func readReply(move drain.Move, err error, failures int) drain.Attempt {
+	_, throttled := apierrors.SuggestsClientDelay(err)
 	switch {
 	case err == nil:
 		return drain.Attempt{Outcome: drain.Accepted}
-	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
+	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), move.Contested && apierrors.IsInternalError(err):
 		return drain.Attempt{Outcome: drain.RefusedByBudget, Message: err.Error()}
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		// The pod has gone or is about to. If the watch does not bear that out, the backoff asks again.
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		// The namespace controller is about to delete the pod.
+		return drain.Attempt{Outcome: drain.Unknown}
+	case failures < benefitOfDoubt && (apierrors.IsNotFound(err) || apierrors.IsConflict(err) || throttled):
+		// If the pod has gone, the watch says so before the backoff asks again.
 		return drain.Attempt{Outcome: drain.Unknown}
 	}
 	return drain.Attempt{Outcome: drain.Refused, Message: err.Error()}
+}
+
+// backoff is how long to wait after one more failure, or as long as the API server asks if that is longer.
+func backoff(err error, failures int) time.Duration {
+	asked, _ := apierrors.SuggestsClientDelay(err)
+	return min(max(firstBackoff<<min(failures, 10), time.Duration(asked)*time.Second), maxBackoff)
 }

@@ -38,9 +38,14 @@ func ClusterPermissions() []Permission {
 	}
 	need("sundown.dev", "terminationpolicies", "list", "watch")
 	need("", "nodes", "get", "list", "watch", "patch", "delete")
-	need("", "pods", "list", "watch")
+	need("", "pods", "list", "watch", "delete")
 	need("", "pods/eviction", "create")
 	need("policy", "poddisruptionbudgets", "list", "watch")
+	need("", "persistentvolumeclaims", "list", "watch")
+	need("storage.k8s.io", "volumeattachments", "list", "watch")
+	need("apps", "replicasets", "list", "watch")
+	need("apps", "deployments", "list", "watch", "patch")
+	need("events.k8s.io", "events", "create", "patch")
 	return all
 }
 

@@ -6,8 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
 )
 
 // memory is what this process has seen of a node. It only saves requests and delays steps: all that
@@ -18,6 +20,32 @@ type memory struct {
 	// outdated is a resourceVersion that we have written over.
 	outdated    string
 	sealHoldsAt time.Time
+	residents   sets.Set[types.UID]
+	// told holds what has been announced.
+	told sets.Set[string]
+}
+
+// noteResidents remembers the pods of the first snapshot after the cordon.
+func (m *memory) noteResidents(s *drain.Snapshot) {
+	if m.residents != nil || s == nil || v1alpha1.PhaseOf(s.Node) != v1alpha1.PhaseDraining {
+		return
+	}
+	m.residents = sets.New[types.UID]()
+	for i := range s.Pods {
+		m.residents.Insert(s.Pods[i].UID)
+	}
+}
+
+// isNews reports whether this is the first time that it is asked about a subject.
+func (m *memory) isNews(subject string) bool {
+	if m.told.Has(subject) {
+		return false
+	}
+	if m.told == nil {
+		m.told = sets.New[string]()
+	}
+	m.told.Insert(subject)
+	return true
 }
 
 type memories struct {

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sundown-dev/sundown/controllers/decide"
@@ -23,6 +23,7 @@ type reconciler struct {
 	// cached reads from the informers and writes to the API server; live reads from the API server.
 	cached  client.Client
 	live    client.Reader
+	events  events.EventRecorder
 	evictor *evictor.Evictor
 	memory  memories
 }
@@ -56,7 +57,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memory, d decide.Decision) error {
-	if !equality.Semantic.DeepEqual(node.ObjectMeta, d.Node.ObjectMeta) || !equality.Semantic.DeepEqual(node.Spec, d.Node.Spec) {
+	changed := !equality.Semantic.DeepEqual(node.ObjectMeta, d.Node.ObjectMeta) || !equality.Semantic.DeepEqual(node.Spec, d.Node.Spec)
+	if changed {
 		if err := r.cached.Patch(ctx, d.Node, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})); err != nil {
 			return fmt.Errorf("write node %s: %w", node.Name, err)
 		}
@@ -64,10 +66,8 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 		if d.Node.ResourceVersion != node.ResourceVersion {
 			memory.outdated = node.ResourceVersion
 		}
-		if t := d.Transition; t != nil {
-			log.FromContext(ctx).Info("phase changed", "phase", t.To.Describe(), "from", t.From.Describe(), "reason", t.Event)
-		}
 	}
+	r.announce(ctx, d, memory, changed)
 	r.evictor.Start(ctx, node.Name, d.Moves)
 	if d.Delete {
 		if err := r.cached.Delete(ctx, d.Node, client.Preconditions{UID: &node.UID, ResourceVersion: &d.Node.ResourceVersion}); err != nil {

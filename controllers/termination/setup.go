@@ -21,6 +21,8 @@ const workers = 16
 type Options struct {
 	// Client makes the requests that controller-runtime's client would retry by itself.
 	Client kubernetes.Interface
+	// Namespace is where Sundown is installed.
+	Namespace string
 	// Settle is how long the API servers may take to enforce a new seal.
 	Settle time.Duration
 	// Fallback is how long to wait for a watch event before trying again without one.
@@ -34,6 +36,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		Options: options,
 		cached:  mgr.GetClient(),
 		live:    mgr.GetAPIReader(),
+		events:  mgr.GetEventRecorder("sundown"),
 		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: waker.wake, Fallback: options.Fallback}),
 		memory:  memories{byNode: map[string]*memory{}},
 	}

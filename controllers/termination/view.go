@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
@@ -22,32 +23,39 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 	view := decide.View{
 		Node:        node,
 		Policy:      v1alpha1.PolicyFor(node, policies.Items),
+		Namespace:   r.Namespace,
+		Residents:   memory.residents,
 		Attempts:    r.evictor.Attempts(node.Name),
 		SealHoldsAt: memory.sealHoldsAt,
 	}
 	for {
 		decision, err := decide.Step(time.Now(), view)
 		if err != nil || decision.Need == decide.NeedNothing {
+			memory.noteResidents(view.Snapshot)
 			return decision, err
 		}
-		if err := r.fetch(ctx, &view, decision.Need); err != nil {
+		if err := r.fetch(ctx, &view, decision); err != nil {
 			return decide.Decision{}, err
 		}
 	}
 }
 
-func (r *reconciler) fetch(ctx context.Context, view *decide.View, need decide.Need) (err error) {
+func (r *reconciler) fetch(ctx context.Context, view *decide.View, asked decide.Decision) (err error) {
 	node := view.Node
-	switch need {
+	switch asked.Need {
 	case decide.NeedSnapshot:
-		view.Snapshot, err = drain.Take(ctx, r.cached, node)
+		view.Snapshot, err = drain.Take(ctx, r.cached, node, asked.Settings)
 	case decide.NeedLivePods:
 		view.Live = &drain.Snapshot{Node: node}
 		view.Live.Pods, err = drain.PodsOn(ctx, r.live, node.Name)
+	case decide.NeedLiveVersion:
+		var live corev1.Node
+		err = r.live.Get(ctx, client.ObjectKeyFromObject(node), &live)
+		view.LiveVersion = live.ResourceVersion
 	case decide.NeedTermination:
 		view.Machine, err = provider.None{}.Terminate(ctx, provider.Machine{Node: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID})
 	default:
-		err = fmt.Errorf("cannot fetch need %d", need)
+		err = fmt.Errorf("cannot fetch need %d", asked.Need)
 	}
 	return err
 }

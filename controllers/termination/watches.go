@@ -2,10 +2,13 @@ package termination
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -27,21 +30,41 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &corev1.Pod{}, r.podChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
-		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
+		watch(c, &policyv1.PodDisruptionBudget{}, inNamespace[*policyv1.PodDisruptionBudget](r)),
+		watch(c, &corev1.PersistentVolumeClaim{}, inNamespace[*corev1.PersistentVolumeClaim](r)),
+		watch(c, &appsv1.Deployment{}, inNamespace[*appsv1.Deployment](r)),
+		watch(c, &storagev1.VolumeAttachment{}, r.attachmentChanged),
 	}
 }
 
-func (r *reconciler) nodeChanged(_ context.Context, c change[*corev1.Node], q queue) error {
+func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q queue) error {
 	enqueue(q, c.object)
-	return nil
+	if c.kind == listed {
+		return nil
+	}
+	return r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor)
 }
 
 func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
-	if c.kind == listed || c.object.Spec.NodeName == "" {
+	pod := c.object
+	switch {
+	case c.kind == listed:
 		return nil
+	case drain.Rebuffed(pod):
+		return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, pod.Namespace)
+	case drain.Own(pod, r.Namespace):
+		return errors.Join(r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor), r.wakeIfLeaving(ctx, q, pod.Spec.NodeName))
 	}
+	return r.wakeIfLeaving(ctx, q, pod.Spec.NodeName)
+}
+
+func (r *reconciler) attachmentChanged(ctx context.Context, c change[*storagev1.VolumeAttachment], q queue) error {
+	return r.wakeIfLeaving(ctx, q, c.object.Spec.NodeName)
+}
+
+func (r *reconciler) wakeIfLeaving(ctx context.Context, q queue, name string) error {
 	var node corev1.Node
-	if err := r.cached.Get(ctx, client.ObjectKey{Name: c.object.Spec.NodeName}, &node); err != nil {
+	if err := r.cached.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if v1alpha1.PhaseOf(&node).Leaving() {
@@ -62,11 +85,23 @@ func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.Termi
 	return err
 }
 
-func (r *reconciler) budgetChanged(ctx context.Context, c change[*policyv1.PodDisruptionBudget], q queue) error {
-	if c.kind == listed {
-		return nil
+// inNamespace handles the kinds that bear only on the pods beside them.
+func inNamespace[T client.Object](r *reconciler) onChange[T] {
+	return func(ctx context.Context, c change[T], q queue) error {
+		if c.kind == listed {
+			return nil
+		}
+		return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, c.object.GetNamespace())
 	}
-	return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, c.object.Namespace)
+}
+
+func (r *reconciler) wakeBlockedBy(ctx context.Context, q queue, cause v1alpha1.Cause) error {
+	var nodes corev1.NodeList
+	err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.CauseField: string(cause)})
+	for i := range nodes.Items {
+		enqueue(q, &nodes.Items[i])
+	}
+	return err
 }
 
 // wakeWithPodsIn queues the nodes in a phase that have a pod in the namespace.

@@ -1,0 +1,75 @@
+package v1alpha1
+
+import "time"
+
+// Duration is a length of time, such as 90s, 15m or 1h30m.
+//
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:XValidation:rule=`self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')`,message="must be a duration that is not negative, in h, m, s or ms, such as 90s, 15m or 1h30m"
+type Duration string
+
+// Get returns the duration, and whether one is set. It is a string in Go so that no stored value,
+// however it got past the schema, can stop every policy from being read.
+func (d Duration) Get() (time.Duration, bool) {
+	parsed, err := time.ParseDuration(string(d))
+	return parsed, err == nil && parsed >= 0
+}
+
+// Or returns the duration, or the fallback if none is set.
+func (d Duration) Or(fallback time.Duration) time.Duration {
+	if parsed, ok := d.Get(); ok {
+		return parsed
+	}
+	return fallback
+}
+
+// BarePods says what a requested removal does with pods that no controller will replace.
+//
+// +kubebuilder:validation:Enum=Evict;Block
+type BarePods string
+
+// The choices.
+const (
+	BarePodsEvict BarePods = "Evict"
+	BarePodsBlock BarePods = "Block"
+)
+
+// The defaults of a DrainSpec, as its schema has them.
+const (
+	DefaultStuckAfter    = time.Minute
+	DefaultVolumeTimeout = 5 * time.Minute
+)
+
+// DrainSpec says how a node is emptied.
+type DrainSpec struct {
+	// Deadline is how long a requested drain may take before it overrides disruption budgets and
+	// shortens grace periods. Unset, they are honoured for ever.
+	// +optional
+	Deadline Duration `json:"deadline,omitempty"`
+
+	// StuckAfter is how long to wait for a pod past the end of its grace.
+	// +kubebuilder:default="1m"
+	// +optional
+	StuckAfter Duration `json:"stuckAfter,omitempty"`
+
+	// VolumeTimeout is how long to wait for volumes to detach once the pods have gone.
+	// +kubebuilder:default="5m"
+	// +optional
+	VolumeTimeout Duration `json:"volumeTimeout,omitempty"`
+
+	// LoadBalancerDelay is the least time from leaving the load balancers to termination.
+	// +kubebuilder:default="0s"
+	// +optional
+	LoadBalancerDelay Duration `json:"loadBalancerDelay,omitempty"`
+
+	// BarePods says what a requested removal does with pods that no controller will replace:
+	// Evict them, or Block until they finish or someone deletes them.
+	// +kubebuilder:default=Evict
+	// +optional
+	BarePods BarePods `json:"barePods,omitempty"`
+
+	// Surge moves a one-replica Deployment by rolling it, so that it is never without a Ready pod.
+	// +kubebuilder:default=false
+	// +optional
+	Surge bool `json:"surge,omitempty"`
+}

@@ -1,0 +1,34 @@
+package decide
+
+import "github.com/sundown-dev/sundown/internal/text"
+
+// Reason is the reason of a Kubernetes Event.
+type Reason string
+
+// The reasons of notices.
+const (
+	// ReasonCaution says that something will be lost, or is no longer waited for.
+	ReasonCaution Reason = "Caution"
+	// ReasonUnreadable says that a value on the node was ignored, or read on the safe side.
+	ReasonUnreadable Reason = "UnreadableValue"
+	// ReasonDeadline says that a deadline has begun to override budgets.
+	ReasonDeadline Reason = "DeadlineEnforced"
+	// ReasonCordonedAgain follows a kubectl uncordon.
+	ReasonCordonedAgain Reason = "CordonedAgain"
+)
+
+// Notice is something that people should know, though it blocks nothing. A step repeats it for as long as it is true.
+type Notice struct {
+	Reason  Reason
+	Message string
+}
+
+func (s *step) notify(reason Reason, message string) {
+	s.out.Notices = append(s.out.Notices, Notice{Reason: reason, Message: text.Line(message)})
+}
+
+func (s *step) warn(warnings ...string) {
+	for _, warning := range warnings {
+		s.notify(ReasonCaution, warning)
+	}
+}

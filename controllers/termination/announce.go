@@ -1,0 +1,68 @@
+package termination
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+// maxNote is the API server's limit for an Event's note.
+const maxNote = 1024
+
+// announce tells, in Events and in the log, what is new in a decision that has been stored.
+func (r *reconciler) announce(ctx context.Context, d decide.Decision, memory *memory, written bool) {
+	logger := log.FromContext(ctx).WithValues("phase", v1alpha1.PhaseOf(d.Node).Describe())
+	if t := d.Transition; t != nil {
+		logger.Info("phase changed", "from", t.From.Describe(), "reason", t.Event, "note", d.Headline.Message)
+		r.event(d.Node, corev1.EventTypeNormal, string(d.Headline.Reason), string(t.Event), d.Headline.Message)
+	}
+
+	// After a failover the blockers are new to this process, but then nothing is written.
+	blockers := map[v1alpha1.Cause][]string{}
+	for _, b := range d.Blockers {
+		if memory.isNews(string(b.Cause)+b.Object) && written {
+			blockers[b.Cause] = append(blockers[b.Cause], b.Message)
+		}
+	}
+	for cause, messages := range blockers {
+		logger.Info("blocked", "reason", cause, "detail", messages)
+		r.event(d.Node, severity(cause), "BlockedBy"+string(cause), "wait", strings.Join(messages, " | "))
+	}
+
+	notices := map[decide.Reason][]string{}
+	for _, n := range d.Notices {
+		if memory.isNews(n.Message) {
+			notices[n.Reason] = append(notices[n.Reason], n.Message)
+		}
+	}
+	for reason, messages := range notices {
+		logger.Info("notice", "reason", reason, "detail", messages)
+		// The recorder merges Events that differ only in their note, so the action tells these apart.
+		r.event(d.Node, corev1.EventTypeWarning, string(reason), text.Clip(messages[0], 128), strings.Join(messages, " | "))
+	}
+	// Uncordoning is something that a person does, and each time deserves its answer.
+	for _, message := range notices[decide.ReasonCordonedAgain] {
+		memory.told.Delete(message)
+	}
+}
+
+func (r *reconciler) event(node *corev1.Node, kind, reason, action, note string) {
+	r.events.Eventf(node, nil, kind, reason, action, "%s", text.Clip(note, maxNote))
+}
+
+// severity is Normal for the waits that a policy asks for.
+func severity(cause v1alpha1.Cause) string {
+	switch cause {
+	case v1alpha1.CauseConcurrency, v1alpha1.CauseHold, v1alpha1.CauseLoadBalancer, v1alpha1.CauseSurge, v1alpha1.CauseVolume,
+		v1alpha1.CauseWindow, v1alpha1.CauseMinNodes, v1alpha1.CauseNoRoom:
+		return corev1.EventTypeNormal
+	default:
+		return corev1.EventTypeWarning
+	}
+}
