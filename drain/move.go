@@ -50,6 +50,7 @@ type Roll struct {
 
 // Ration is a budget as it was when a Move was decided.
 type Ration struct {
+	Name            string
 	UID             types.UID
 	ResourceVersion string
 	Allowed         int32

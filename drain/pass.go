@@ -92,7 +92,7 @@ func (r *round) evict(pod *Pod) {
 		move.Contested = len(pod.budgets) > 1
 		if verdict == rationed {
 			b := pod.budgets[0]
-			move.Budget = &Ration{UID: b.UID, ResourceVersion: b.ResourceVersion, Allowed: b.Status.DisruptionsAllowed, Strict: !due}
+			move.Budget = &Ration{Name: b.Name, UID: b.UID, ResourceVersion: b.ResourceVersion, Allowed: b.Status.DisruptionsAllowed, Strict: !due}
 		}
 		r.send(pod, move)
 	}

@@ -1,6 +1,11 @@
 package evictor
 
 import (
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/drain"
@@ -47,4 +52,17 @@ func (e *Evictor) refund(l *ledger, ration *drain.Ration) {
 	for node := range l.nodes {
 		e.Wake(node)
 	}
+}
+
+var errBudgetSpent = errors.New("other evictions have used up its budget")
+
+// spentSince reports whether the budget, read live, allows nothing any more. Each eviction makes a new
+// version of its budget, and the cache cannot tell which of those already booked a version counts.
+// If the read fails, the eviction itself will find out.
+func (e *Evictor) spentSince(ctx context.Context, namespace, budget string) bool {
+	// A list, since the watch needs that permission anyway.
+	live, err := e.Client.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, budget).String(),
+	})
+	return err == nil && len(live.Items) == 1 && live.Items[0].Status.DisruptionsAllowed == 0
 }

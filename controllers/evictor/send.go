@@ -2,6 +2,7 @@ package evictor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -45,6 +46,9 @@ func (e *Evictor) send(ctx context.Context, move drain.Move) (generation int64, 
 
 // evict names the pod by UID, to spare a successor of the same name, and leaves its grace alone.
 func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
+	if move.Budget != nil && move.Budget.Strict && e.spentSince(ctx, move.Pod.Namespace, move.Budget.Name) {
+		return errBudgetSpent
+	}
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: move.Pod.Namespace, Name: move.Pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &move.UID}},
@@ -85,7 +89,7 @@ func readReply(move drain.Move, err error, failures int) drain.Attempt {
 	switch {
 	case err == nil:
 		return drain.Attempt{Outcome: drain.Accepted}
-	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), move.Contested && apierrors.IsInternalError(err):
+	case errors.Is(err, errBudgetSpent), apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), move.Contested && apierrors.IsInternalError(err):
 		return drain.Attempt{Outcome: drain.RefusedByBudget, Message: err.Error()}
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		// The namespace controller is about to delete the pod.
