@@ -60,10 +60,12 @@ func run(keep bool) (err error) {
 
 // unlessInterrupted drops the error of a step that Ctrl-C cut short.
 func unlessInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 func invite(ctx context.Context, cluster *localcluster.Cluster) {

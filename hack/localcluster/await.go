@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -28,7 +29,7 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 		}
 		for _, p := range needed {
 			if p.exited() {
-				return fmt.Errorf("waiting for %s (last saw: %v): %w", what, last, p.exitError())
+				return fmt.Errorf("waiting for %s: %w", what, errors.Join(p.exitError(), last))
 			}
 		}
 		if err == nil {
@@ -41,7 +42,7 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 			for _, p := range needed {
 				tails.WriteString("\n" + p.tail())
 			}
-			return fmt.Errorf("waiting for %s (last saw: %v): %w%s", what, last, context.Cause(ctx), tails.String())
+			return fmt.Errorf("waiting for %s (last saw: %w): %w%s", what, last, context.Cause(ctx), tails.String())
 		}
 	}
 }

@@ -37,7 +37,7 @@ func freePorts(n int) ([]int, error) {
 			return ports, nil
 		}
 	}
-	return nil, fmt.Errorf("no free port on %s (last saw: %v)", loopback, last)
+	return nil, fmt.Errorf("no free port on %s (last saw: %w)", loopback, last)
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
