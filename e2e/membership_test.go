@@ -34,7 +34,7 @@ func TestControlPlaneNodesAreManagedOnlyWhenNamed(t *testing.T) {
 	c.AwaitPolicy(node, "")
 
 	c.EditPolicy(func(spec *v1alpha1.TerminationPolicySpec) {
-		spec.NodeSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: role, Operator: metav1.LabelSelectorOpExists}}
+		spec.NodeSelector.MatchExpressions = []v1alpha1.Requirement{{Key: role, Operator: metav1.LabelSelectorOpExists}}
 	})
 	c.AwaitPolicy(node, c.Name)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
@@ -14,11 +15,12 @@ func Priority(priority int32) PolicyOption {
 	return func(spec *v1alpha1.TerminationPolicySpec) { spec.Priority = priority }
 }
 
-// Policy creates a further policy that selects the test's pool. Start its name with c.Name, to keep it unique.
+// Policy creates a further policy that selects the test's pool and does not pace it. Start its name with c.Name, to keep it unique.
 func (c *Cluster) Policy(name string, opts ...PolicyOption) *v1alpha1.TerminationPolicy {
 	c.t.Helper()
 	policy := policyNamed(name)
-	policy.Spec.NodeSelector = metav1.LabelSelector{MatchLabels: c.pool()}
+	policy.Spec.NodeSelector = v1alpha1.MatchLabels(c.pool())
+	policy.Spec.MaxConcurrent = new(intstr.FromString("100%"))
 	apply(&policy.Spec, opts)
 	return Create(c, policy)
 }

@@ -3,6 +3,7 @@ package webhook
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -16,6 +17,8 @@ import (
 type outcome struct {
 	node  string
 	phase v1alpha1.Phase
+	// final is set if the removal can no longer be cancelled.
+	final bool
 	// collection is set for a DeleteCollection, which stops at the first denial.
 	collection bool
 	warnings   []string
@@ -26,7 +29,7 @@ func (o outcome) converted() admission.Response {
 		fmt.Sprintf("node %s is %s: Sundown drains it first, and deletes it then.", o.node, o.phase),
 		fmt.Sprintf("  follow: kubectl get node %s -w -L %s,%s", o.node, v1alpha1.LabelPhase, v1alpha1.LabelBlockedBy),
 	}
-	if o.phase != v1alpha1.PhaseDrained && o.phase != v1alpha1.PhaseTerminated {
+	if !o.final {
 		lines = append(lines, fmt.Sprintf("  cancel: kubectl label node %s %s-", o.node, v1alpha1.LabelPhase))
 	}
 	return o.deny(lines)
@@ -36,11 +39,22 @@ func (o outcome) dryRun() admission.Response {
 	return o.deny([]string{fmt.Sprintf("dry run: Sundown would drain node %s first, and delete it then. Nothing was changed.", o.node)})
 }
 
+// held lets the delete through to our finalizer, which makes the deletionTimestamp the request.
+func (o outcome) held(dryRun bool) admission.Response {
+	verdict := fmt.Sprintf("Sundown keeps node %s until it is drained, and that cannot be cancelled", o.node)
+	if dryRun {
+		verdict = fmt.Sprintf("dry run: Sundown would keep node %s until it is drained, and that could not be cancelled", o.node)
+	}
+	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+machineKeepsRunning), o.warnings)...)
+}
+
+const machineKeepsRunning = "The machine keeps running: the policy's provider is None."
+
 // deny is the only way to keep the Node: an admission answer cannot both refuse and report success.
 func (o outcome) deny(lines []string) admission.Response {
-	lines = append(lines, "  The machine keeps running: the policy's provider is None.")
+	lines = append(lines, "  "+machineKeepsRunning)
 	if o.collection {
-		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been asked for: delete them by name or with -l.")
+		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been asked for: delete them by name or with -l, or use onDelete: Hold.")
 	}
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Warnings: o.warnings, Result: &metav1.Status{
 		Code: http.StatusForbidden, Reason: v1alpha1.ReasonTerminationStarted, Message: strings.Join(lines, "\n"),

@@ -46,7 +46,7 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) admissi
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) || v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminated {
+	if !needsUs(node) {
 		return admission.Allowed("")
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -60,7 +60,10 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) admissi
 	dryRun := request.DryRun != nil && *request.DryRun
 	// DeleteCollection sends no name.
 	outcome := outcome{node: node.Name, collection: request.Name == "", warnings: h.warnings(ctx, node, policy.Spec.Drain, dryRun)}
-	if dryRun {
+	switch {
+	case v1alpha1.Held(node):
+		return outcome.held(dryRun)
+	case dryRun:
 		return outcome.dryRun()
 	}
 
@@ -72,8 +75,15 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) admissi
 		log.FromContext(ctx).Error(err, "cannot record the request", "node", node.Name)
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("node %s was not deleted, and its removal may not have started: %w", node.Name, err))
 	}
-	outcome.phase = v1alpha1.PhaseOf(requested)
+	outcome.phase, outcome.final = v1alpha1.PhaseOf(requested), v1alpha1.Committed(requested) || requested.DeletionTimestamp != nil
 	return outcome.converted()
+}
+
+// needsUs is false for a node that is done, or that is not managed: its label may not show that yet.
+func needsUs(node *corev1.Node) bool {
+	phase := v1alpha1.PhaseOf(node)
+	return metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) && phase != v1alpha1.PhaseTerminated &&
+		(phase.Leaving() || v1alpha1.WhyUnmanaged(node) == "")
 }
 
 // nodeOf returns the node that is being deleted.

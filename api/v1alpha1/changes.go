@@ -86,6 +86,17 @@ func SetSealed(node *corev1.Node, sealed bool) {
 	setTaint(node, corev1.Taint{Key: TaintSealed, Effect: corev1.TaintEffectNoSchedule}, sealed)
 }
 
+// SetWaiting puts TaintTerminable on the node or takes it off.
+func SetWaiting(node *corev1.Node, waiting bool) {
+	setTaint(node, corev1.Taint{Key: TaintTerminable, Effect: corev1.TaintEffectPreferNoSchedule}, waiting)
+}
+
+// Held reports whether the node carries our Finalizer.
+func Held(node *corev1.Node) bool { return slices.Contains(node.Finalizers, Finalizer) }
+
+// Urgent reports whether the node's removal needs no slot.
+func Urgent(node *corev1.Node) bool { return ReadSwitch(node.Annotations, AnnotationUrgent) == On }
+
 func setTaint(node *corev1.Node, taint corev1.Taint, present bool) {
 	same := func(t corev1.Taint) bool { return t.MatchTaint(&taint) }
 	switch has := slices.ContainsFunc(node.Spec.Taints, same); {

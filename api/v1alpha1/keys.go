@@ -32,6 +32,10 @@ const (
 
 // Annotations that people write on a Node.
 const (
+	// AnnotationUnmanaged is a Switch that keeps the node out of every policy.
+	AnnotationUnmanaged = "sundown.dev/unmanaged"
+	// AnnotationUrgent is a Switch that lets a removal start without a slot.
+	AnnotationUrgent = "sundown.dev/urgent"
 	// AnnotationDeadline holds a Deadline, which overrides the policy's.
 	AnnotationDeadline = "sundown.dev/deadline"
 	// AnnotationDoNotDisrupt is a Switch. On a pod, it makes a drain wait until the pod has finished.
@@ -55,6 +59,12 @@ const AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down
 
 // TaintSealed (NoSchedule) goes with LabelSealed, so that the scheduler seldom picks a node that the seal would refuse.
 const TaintSealed = "sundown.dev/sealed"
+
+// TaintTerminable (PreferNoSchedule) marks a node that waits for its drain, so that pods are not moved twice.
+const TaintTerminable = "sundown.dev/terminable"
+
+// Finalizer keeps a deleted Node until its removal is done. Nodes carry it under OnDeleteHold.
+const Finalizer = "sundown.dev/termination"
 
 // ReasonTerminationStarted is the reason of the denial that answers a converted delete.
 const ReasonTerminationStarted metav1.StatusReason = "TerminationStarted"

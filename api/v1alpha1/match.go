@@ -13,8 +13,14 @@ import (
 
 var controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
+// otherTerminators are the domains of Karpenter's and of Gardener's finalizers.
+var otherTerminators = []string{"karpenter.sh", "machine.sapcloud.io"}
+
 // PolicyFor returns the policy that manages the node, or nil if none does.
 func PolicyFor(node *corev1.Node, policies []TerminationPolicy) *TerminationPolicy {
+	if WhyUnmanaged(node) != "" {
+		return nil
+	}
 	var best *TerminationPolicy
 	for i := range policies {
 		if p := &policies[i]; p.Matches(node) && (best == nil || p.outranks(best)) {
@@ -22,6 +28,20 @@ func PolicyFor(node *corev1.Node, policies []TerminationPolicy) *TerminationPoli
 		}
 	}
 	return best
+}
+
+// WhyUnmanaged says what keeps the node out of every policy, or returns "" if nothing does.
+func WhyUnmanaged(node *corev1.Node) string {
+	if ReadSwitch(node.Annotations, AnnotationUnmanaged).Protects() {
+		return "it has the annotation " + AnnotationUnmanaged
+	}
+	for _, finalizer := range node.Finalizers {
+		domain, _, _ := strings.Cut(finalizer, "/")
+		if slices.ContainsFunc(otherTerminators, func(d string) bool { return strings.HasSuffix("."+domain, "."+d) }) {
+			return "another terminator owns it, by the finalizer " + finalizer
+		}
+	}
+	return ""
 }
 
 // Matches reports whether the policy picks the node. A policy that is being deleted, or that has
@@ -45,7 +65,7 @@ func (p *TerminationPolicy) Selector() (labels.Selector, error) {
 	if problems := validation.IsValidLabelValue(p.Name); len(problems) > 0 {
 		return nil, fmt.Errorf("metadata.name does not fit in a label: %s", strings.Join(problems, "; "))
 	}
-	selector, err := metav1.LabelSelectorAsSelector(&p.Spec.NodeSelector)
+	selector, err := p.Spec.NodeSelector.parse()
 	if err != nil {
 		return nil, fmt.Errorf("spec.nodeSelector: %w", err)
 	}

@@ -15,7 +15,7 @@ func TestPolicyFor(t *testing.T) {
 	policy := func(name string, priority int32, selector labels) TerminationPolicy {
 		return TerminationPolicy{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       TerminationPolicySpec{Priority: priority, NodeSelector: metav1.LabelSelector{MatchLabels: selector}},
+			Spec:       TerminationPolicySpec{Priority: priority, NodeSelector: MatchLabels(selector)},
 		}
 	}
 	for name, tc := range map[string]struct {
@@ -30,6 +30,10 @@ func TestPolicyFor(t *testing.T) {
 		"then first name":       {policies: []TerminationPolicy{policy("b", 1, nil), policy("a", 1, nil)}, want: "a"},
 		"broken selector":       {policies: []TerminationPolicy{policy("a", 1, labels{"no spaces": ""}), policy("b", 0, nil)}, want: "b"},
 		"name too long":         {policies: []TerminationPolicy{policy(strings.Repeat("a", 64), 0, nil)}},
+		"opted out":             {node: metav1.ObjectMeta{Annotations: labels{AnnotationUnmanaged: " Yes"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
+		"opted in again":        {node: metav1.ObjectMeta{Annotations: labels{AnnotationUnmanaged: "false"}}, policies: []TerminationPolicy{policy("a", 0, nil)}, want: "a"},
+		"Karpenter's":           {node: metav1.ObjectMeta{Finalizers: []string{"karpenter.sh/termination"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
+		"Gardener's":            {node: metav1.ObjectMeta{Finalizers: []string{"node.machine.sapcloud.io/machine-controller"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
 		"control plane":         {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
 		"control plane by name": {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, labels{role: ""})}, want: "a"},
 	} {

@@ -1,11 +1,27 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // TerminationPolicy says which nodes Sundown manages, and how they leave.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must have at most 63 characters, because it becomes a label's value; for example: workers"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="On-Delete",type=string,JSONPath=`.spec.onDelete`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name="Underutilized",type=integer,JSONPath=`.status.underutilized`
+// +kubebuilder:printcolumn:name="Terminable",type=integer,JSONPath=`.status.terminable`
+// +kubebuilder:printcolumn:name="Draining",type=integer,JSONPath=`.status.draining`
+// +kubebuilder:printcolumn:name="Drained",type=integer,JSONPath=`.status.drained`
+// +kubebuilder:printcolumn:name="Blocked",type=integer,JSONPath=`.status.blocked`
+// +kubebuilder:printcolumn:name="Priority",type=integer,JSONPath=`.spec.priority`,priority=1
+// +kubebuilder:printcolumn:name="Max-Concurrent",type=string,JSONPath=`.spec.maxConcurrent`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type TerminationPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -13,6 +29,8 @@ type TerminationPolicy struct {
 	// +kubebuilder:default={}
 	// +optional
 	Spec TerminationPolicySpec `json:"spec,omitempty"`
+	// +optional
+	Status TerminationPolicyStatus `json:"status,omitzero"`
 }
 
 // TerminationPolicySpec holds a policy's settings. Every field is optional.
@@ -22,17 +40,97 @@ type TerminationPolicySpec struct {
 	// NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
 	// selector that names their role label.
 	// +optional
-	NodeSelector metav1.LabelSelector `json:"nodeSelector,omitempty"`
+	NodeSelector Selector `json:"nodeSelector,omitempty"`
 
 	// Priority settles which of several matching policies manages a node: the highest wins, then the first name.
 	// +kubebuilder:default=0
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
+	// OnDelete says what a delete of a node does. Convert denies it and starts a removal that can be
+	// cancelled. Hold allows it and keeps the Node until the removal is done, which suits scripts.
+	// +kubebuilder:default=Convert
+	// +optional
+	OnDelete OnDelete `json:"onDelete,omitempty"`
+
+	Settings `json:",inline"`
+}
+
+// Settings are the part of a policy that a removal needs to its end. They are recorded on the Node,
+// so that one which cannot be cancelled outlives its policy.
+//
+// +kubebuilder:object:generate=true
+type Settings struct {
+	// MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
+	// or a percentage of its nodes, rounded up. 0 starts no more.
+	// +kubebuilder:default="10%"
+	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')`,message="must be a whole number from 0, without quotes, such as 3, or a percentage up to 100%, such as 10%"
+	// +optional
+	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
+
 	// Drain says how a node is emptied.
 	// +kubebuilder:default={}
 	// +optional
 	Drain DrainSpec `json:"drain,omitempty"`
+}
+
+// Slots returns how many of so many nodes may be draining or drained at once.
+func (s Settings) Slots(nodes int) int {
+	slots, err := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(s.MaxConcurrent, intstr.FromString("10%")), nodes, true)
+	if err != nil {
+		return 0
+	}
+	return slots
+}
+
+// OnDelete says what a delete of a managed node does.
+//
+// +kubebuilder:validation:Enum=Convert;Hold
+type OnDelete string
+
+// The choices.
+const (
+	OnDeleteConvert OnDelete = "Convert"
+	OnDeleteHold    OnDelete = "Hold"
+)
+
+// ProviderName names a way to terminate machines.
+type ProviderName string
+
+// ProviderNone only deletes the Node, and leaves the machine running.
+const ProviderNone ProviderName = "None"
+
+// ConditionReady is true of a policy that can do all that it says.
+const ConditionReady = "Ready"
+
+// TerminationPolicyStatus counts the policy's nodes.
+//
+// +kubebuilder:object:generate=true
+type TerminationPolicyStatus struct {
+	// ObservedGeneration is the generation that the conditions describe.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Nodes counts all that the policy manages.
+	// +optional
+	Nodes int32 `json:"nodes"`
+	// +optional
+	Underutilized int32 `json:"underutilized"`
+	// +optional
+	Terminable int32 `json:"terminable"`
+	// +optional
+	Draining int32 `json:"draining"`
+	// +optional
+	Drained int32 `json:"drained"`
+	// +optional
+	Terminated int32 `json:"terminated"`
+	// Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
+	// +optional
+	Blocked int32 `json:"blocked"`
+	// Conditions holds Ready.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // TerminationPolicyList is a list of policies.
@@ -44,9 +142,3 @@ type TerminationPolicyList struct {
 
 	Items []TerminationPolicy `json:"items"`
 }
-
-// ProviderName names a way to terminate machines.
-type ProviderName string
-
-// ProviderNone only deletes the Node, and leaves the machine running.
-const ProviderNone ProviderName = "None"

@@ -26,6 +26,8 @@ type State struct {
 	Request *Request `json:"request,omitempty"`
 	// Removal is set from terminable on.
 	Removal *Removal `json:"removal,omitempty"`
+	// Settings are the policy's, while the node is leaving or carries the finalizer.
+	Settings *Settings `json:"settings,omitempty"`
 }
 
 // Request says who asked for a removal, and when.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/controllers/policystatus"
 	"github.com/sundown-dev/sundown/controllers/prerequisites"
 	"github.com/sundown-dev/sundown/controllers/termination"
 	"github.com/sundown-dev/sundown/webhook"
@@ -51,6 +52,7 @@ func run(ctx context.Context, f flags) error {
 	})
 	if err := errors.Join(
 		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Settle: f.settle, Fallback: f.fallback}),
+		policystatus.Setup(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),

@@ -14,7 +14,43 @@ spec:
     singular: terminationpolicy
   scope: Cluster
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.onDelete
+      name: On-Delete
+      type: string
+    - jsonPath: .status.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.underutilized
+      name: Underutilized
+      type: integer
+    - jsonPath: .status.terminable
+      name: Terminable
+      type: integer
+    - jsonPath: .status.draining
+      name: Draining
+      type: integer
+    - jsonPath: .status.drained
+      name: Drained
+      type: integer
+    - jsonPath: .status.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .spec.priority
+      name: Priority
+      priority: 1
+      type: integer
+    - jsonPath: .spec.maxConcurrent
+      name: Max-Concurrent
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: TerminationPolicy says which nodes Sundown manages, and how they
@@ -101,54 +137,95 @@ spec:
                         or ms, such as 90s, 15m or 1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                 type: object
+              maxConcurrent:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 10%
+                description: |-
+                  MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
+                  or a percentage of its nodes, rounded up. 0 starts no more.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a whole number from 0, without quotes, such as
+                    3, or a percentage up to 100%, such as 10%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
               nodeSelector:
                 description: |-
                   NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
                   selector that names their role label.
                 properties:
                   matchExpressions:
-                    description: matchExpressions is a list of label selector requirements.
-                      The requirements are ANDed.
+                    description: MatchExpressions must all hold.
                     items:
-                      description: |-
-                        A label selector requirement is a selector that contains values, a key, and an operator that
-                        relates the key and values.
+                      description: Requirement is one condition on a label.
                       properties:
                         key:
-                          description: key is the label key that the selector applies
-                            to.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a label key, such as pool or example.com/pool
+                            rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                         operator:
-                          description: |-
-                            operator represents a key's relationship to a set of values.
-                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          description: A label selector operator is the set of operators
+                            that can be used in a selector requirement.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
                           type: string
                         values:
-                          description: |-
-                            values is an array of string values. If the operator is In or NotIn,
-                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                            the values array must be empty. This array is replaced during a strategic
-                            merge patch.
                           items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a label value: letters and digits,
+                                with - _ or . between them, such as batch-1'
+                              rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                          maxItems: 256
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: 'In and NotIn need values, and Exists and DoesNotExist
+                          take none; for example: {key: pool, operator: In, values:
+                          [batch]}'
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
                       type: string
-                    description: |-
-                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                      x-kubernetes-validations:
+                      - message: 'must be a label value: letters and digits, with
+                          - _ or . between them, such as batch-1'
+                        rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                    description: MatchLabels are labels that a node must have.
+                    maxProperties: 32
                     type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as pool or example.com/pool
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+              onDelete:
+                default: Convert
+                description: |-
+                  OnDelete says what a delete of a node does. Convert denies it and starts a removal that can be
+                  cancelled. Hold allows it and keeps the Node until the removal is done, which suits scripts.
+                enum:
+                - Convert
+                - Hold
+                type: string
               priority:
                 default: 0
                 description: 'Priority settles which of several matching policies
@@ -156,6 +233,104 @@ spec:
                 format: int32
                 type: integer
             type: object
+          status:
+            description: TerminationPolicyStatus counts the policy's nodes.
+            properties:
+              blocked:
+                description: Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions holds Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              drained:
+                format: int32
+                type: integer
+              draining:
+                format: int32
+                type: integer
+              nodes:
+                description: Nodes counts all that the policy manages.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that the conditions
+                  describe.
+                format: int64
+                type: integer
+              terminable:
+                format: int32
+                type: integer
+              terminated:
+                format: int32
+                type: integer
+              underutilized:
+                format: int32
+                type: integer
+            type: object
         type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must have at most 63 characters, because it becomes
+            a label''s value; for example: workers'
+          rule: size(self.metadata.name) <= 63
     served: true
     storage: true
+    subresources:
+      status: {}

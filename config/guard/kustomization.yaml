@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
   - seal.yaml
   - surge.yaml
+  - guard.yaml

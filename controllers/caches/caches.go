@@ -22,8 +22,9 @@ import (
 
 // Fields that select nodes by one of their labels.
 const (
-	PhaseField = "phase"
-	CauseField = "cause"
+	PolicyField = "policy"
+	PhaseField  = "phase"
+	CauseField  = "cause"
 )
 
 // Options returns the cache's configuration.
@@ -49,6 +50,7 @@ func Register(ctx context.Context, c cache.Cache) error {
 	for _, err := range []error{
 		index(ctx, c, &corev1.Pod{}, drain.NodeNameField, func(p *corev1.Pod) string { return p.Spec.NodeName }),
 		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
+		index(ctx, c, &corev1.Node{}, PolicyField, func(n *corev1.Node) string { return n.Labels[v1alpha1.LabelPolicy] }),
 		index(ctx, c, &corev1.Node{}, CauseField, func(n *corev1.Node) string { return string(v1alpha1.BlockedBy(n)) }),
 		index(ctx, c, &storagev1.VolumeAttachment{}, drain.NodeNameField, func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }),
 	} {

@@ -23,7 +23,7 @@ func (s *step) examineDrained() {
 // would keep daemon pods off the node for as long.
 func (s *step) held() bool {
 	s.out.Blockers = append(s.out.Blockers, drain.HoldBlockers(s.view.Node, v1alpha1.PreTerminate)...)
-	if until := s.state.Removal.LeftLoadBalancers.Add(s.settings().LoadBalancerDelay.Or(0)); !s.reached(until) {
+	if until := s.state.Removal.LeftLoadBalancers.Add(s.settings().Drain.LoadBalancerDelay.Or(0)); !s.reached(until) {
 		s.block(v1alpha1.CauseLoadBalancer, "load balancers have until "+drain.Clock(until)+" to stop using the node; wait, or lower drain.loadBalancerDelay")
 	}
 	if len(s.out.Blockers) == 0 {

@@ -67,7 +67,7 @@ func (s *step) volumesGone(plan drain.Plan) bool {
 	if removal.VolumesSince.IsZero() {
 		removal.VolumesSince = s.stamp()
 	}
-	until := removal.VolumesSince.Add(s.settings().VolumeTimeout.Or(v1alpha1.DefaultVolumeTimeout))
+	until := removal.VolumesSince.Add(s.settings().Drain.VolumeTimeout.Or(v1alpha1.DefaultVolumeTimeout))
 	timedOut := s.reached(until)
 	for _, attachment := range plan.Attachments {
 		if timedOut {
@@ -85,7 +85,7 @@ func (s *step) confirmEmpty() {
 		return
 	}
 	live := *s.view.Live
-	live.Settings = s.settings()
+	live.Settings = drain.Settings{DrainSpec: s.settings().Drain, Namespace: s.view.Namespace}
 	s.facts.Live = statemachine.FoundNothing
 	if s.plan(&live).Left() > 0 {
 		s.facts.Live = statemachine.FoundPods

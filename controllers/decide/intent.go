@@ -10,7 +10,7 @@ import (
 func (s *step) readIntent() {
 	node, label := s.view.Node, v1alpha1.PhaseOf(s.view.Node)
 	managed := s.view.Policy != nil
-	ours := managed || s.state.Removal != nil || metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy)
+	ours := managed || s.state.Removal != nil || v1alpha1.Held(node) || metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy)
 
 	s.facts.Deleting = ours && node.DeletionTimestamp != nil
 	s.facts.Committed = s.commit != nil
@@ -53,7 +53,7 @@ func (s *step) undo() {
 
 // noteDeadline records when the deadline in force was first seen.
 func (s *step) noteDeadline() {
-	value, problem := v1alpha1.DeadlineFor(s.view.Node, s.settings().DrainSpec)
+	value, problem := v1alpha1.DeadlineFor(s.view.Node, s.settings().Drain)
 	if problem != nil {
 		s.notify(ReasonUnreadable, problem.Error())
 	}

@@ -1,6 +1,10 @@
 package decide
 
-import "github.com/sundown-dev/sundown/internal/text"
+import (
+	"fmt"
+
+	"github.com/sundown-dev/sundown/internal/text"
+)
 
 // Reason is the reason of a Kubernetes Event.
 type Reason string
@@ -25,6 +29,11 @@ type Notice struct {
 
 func (s *step) notify(reason Reason, message string) {
 	s.out.Notices = append(s.out.Notices, Notice{Reason: reason, Message: text.Line(message)})
+}
+
+// unreadable reports a switch on the node that is neither on nor off, and what was made of it.
+func (s *step) unreadable(key, outcome string) {
+	s.notify(ReasonUnreadable, fmt.Sprintf("annotation %s %s: %.40q is neither true nor false", key, outcome, s.view.Node.Annotations[key]))
 }
 
 func (s *step) warn(warnings ...string) {

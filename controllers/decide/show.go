@@ -22,9 +22,8 @@ func (s *step) show() error {
 	if phase == v1alpha1.PhaseInService {
 		s.state.Since = time.Time{}
 	}
-	if s.view.Policy == nil && !phase.Leaving() {
-		delete(node.Labels, v1alpha1.LabelPolicy)
-	}
+	s.showMembership()
+	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable)
 	if !phase.Disruptive() && phase != v1alpha1.PhaseTerminated {
 		v1alpha1.SetSealed(node, false)
 	}
@@ -33,7 +32,9 @@ func (s *step) show() error {
 		phase = v1alpha1.PhaseTerminable
 	}
 	s.setLabel(v1alpha1.LabelPhase, string(phase))
-	s.showBlockers()
+	if !s.undecided {
+		s.showBlockers()
+	}
 	return errors.Join(v1alpha1.WriteState(node, s.state), v1alpha1.WriteCommit(node, s.commit))
 }
 

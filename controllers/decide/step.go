@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/statemachine"
@@ -19,15 +17,15 @@ type step struct {
 	state  v1alpha1.State
 	commit *v1alpha1.Commit
 	facts  statemachine.Facts
-	out    Decision
+	// undecided leaves the node's blockers as they are, for the moment that an errand takes.
+	undecided bool
+	out       Decision
 }
 
 // Step says what a node needs next.
 func Step(now time.Time, view View) (Decision, error) {
 	s := &step{now: now, view: view, out: Decision{Node: view.Node.DeepCopy()}}
-	if view.Policy != nil {
-		metav1.SetMetaDataLabel(&s.out.Node.ObjectMeta, v1alpha1.LabelPolicy, view.Policy.Name)
-	}
+	s.join()
 	if err := s.readRecords(); err != nil {
 		s.block(v1alpha1.CauseState, fmt.Sprintf("%v; run the release that wrote it, or remove it", err))
 		s.showBlockers()
@@ -76,14 +74,14 @@ func (s *step) examine() {
 	case v1alpha1.PhaseDrained:
 		s.examineDrained()
 	case v1alpha1.PhaseTerminated:
-		s.out.Delete = s.view.Node.DeletionTimestamp == nil
+		s.examineTerminated()
 	}
 }
 
 // enter makes the changes that go with a transition, so that they share its write.
 func (s *step) enter(t *statemachine.Transition) {
 	s.out.Transition = t
-	s.out.Blockers, s.out.Moves = nil, nil
+	s.out.Blockers, s.out.Moves, s.out.Calls, s.undecided = nil, nil, nil, false
 	s.state.Phase, s.state.Since = t.To, s.stamp()
 	switch t.Event {
 	case statemachine.Request:
@@ -102,14 +100,6 @@ func (s *step) enter(t *statemachine.Transition) {
 	default:
 	}
 	s.out.Headline = s.headline(t)
-}
-
-func (s *step) settings() drain.Settings {
-	settings := drain.Settings{Namespace: s.view.Namespace}
-	if s.view.Policy != nil {
-		settings.DrainSpec = s.view.Policy.Spec.Drain
-	}
-	return settings
 }
 
 // stamp is the time as the records hold it.

@@ -1,18 +1,130 @@
 package decide
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// examineTerminable runs the preflight: whatever would stop the removal later should stop it now,
-// before anything is disturbed.
+const (
+	// checksKeep is how long a passed check is trusted. A node that queued for longer repeats it when its turn comes.
+	checksKeep = 10 * time.Second
+	// admissionBackoff limits the wait between tries. No event tells when a webhook changes its mind.
+	admissionBackoff = time.Minute
+)
+
+// examineTerminable runs the preflight, so that whatever would stop the removal later stops it now,
+// before anything is disturbed. Only a node that passes asks for a slot.
 func (s *step) examineTerminable() {
 	if s.lacksSnapshot() {
 		return
 	}
 	s.out.Blockers = slices.Concat(drain.HoldBlockers(s.view.Node, v1alpha1.PreDrain), s.plan(s.view.Snapshot).Successor())
-	s.facts.PreflightPassed, s.facts.HasSlot = len(s.out.Blockers) == 0, true
+	if len(s.out.Blockers) > 0 {
+		return
+	}
+
+	var stale []check
+	passed := true
+	for _, c := range s.checks() {
+		report := s.run(c)
+		passed = passed && report.succeeded()
+		if s.now.Sub(report.Answered) > checksKeep {
+			stale = append(stale, c)
+		}
+	}
+	if !passed || len(s.out.Blockers) > 0 {
+		s.undecided = len(s.out.Blockers) == 0
+		return
+	}
+
+	if !s.hasSlot(len(stale) == 0) {
+		return
+	}
+	for _, c := range stale {
+		s.call(c.errand, c.stamp)
+	}
+	s.undecided = len(stale) > 0
+	s.facts.PreflightPassed, s.facts.HasSlot = len(stale) == 0, len(stale) == 0
+}
+
+// check is a part of the preflight that takes an errand.
+type check struct {
+	errand       Errand
+	stamp        string
+	backoffLimit time.Duration
+	cause        v1alpha1.Cause
+	// refused goes before the error, and slow stands alone.
+	refused, slow string
+}
+
+func (s *step) checks() []check {
+	var checks []check
+	if !s.facts.Deleting {
+		checks = append(checks, s.deleteCheck(TryDelete))
+	}
+	return checks
+}
+
+// deleteCheck exists because another webhook may have refused the very delete that we converted.
+func (s *step) deleteCheck(errand Errand) check {
+	return check{
+		errand: errand, stamp: othersMetadata(s.view.Node), backoffLimit: admissionBackoff, cause: v1alpha1.CauseAdmission,
+		refused: "Sundown may not delete the Node; see to whatever refuses it, or exempt Sundown's service account there: ",
+		slow:    "the API server is slow to say whether Sundown may delete the Node; check the webhooks on nodes",
+	}
+}
+
+// run pursues the check, and blocks the node while it fails or hangs. A blocked node leaves the queue, and so delays no other.
+func (s *step) run(c check) Report {
+	report := s.pursue(c.errand, c.stamp, c.backoffLimit)
+	if report.Err != nil {
+		s.block(c.cause, c.refused+report.Err.Error())
+	} else if s.slow(report) {
+		s.block(c.cause, c.slow)
+	}
+	return report
+}
+
+// hasSlot reports whether it is the node's turn. Only with claim does it take the slot.
+func (s *step) hasSlot(claim bool) bool {
+	node := s.view.Node
+	if v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationUrgent) == v1alpha1.Unreadable {
+		s.unreadable(v1alpha1.AnnotationUrgent, "is ignored")
+	}
+	if v1alpha1.Urgent(node) {
+		return true
+	}
+	// Slots are counted by the stored label, so a node that has just changed policy writes that first.
+	if node.Labels[v1alpha1.LabelPolicy] != s.out.Node.Labels[v1alpha1.LabelPolicy] {
+		s.undecided = true
+		return false
+	}
+	need, answer := NeedTurn, s.view.Turn
+	if claim {
+		need, answer = NeedSlot, s.view.Slot
+	}
+	if s.lacks(need, answer == nil) || *answer {
+		return answer != nil
+	}
+	s.block(v1alpha1.CauseConcurrency, fmt.Sprintf(
+		"policy %s has no free slot (maxConcurrent: %s); wait, raise that, or skip the queue: kubectl annotate node %s %s=true",
+		node.Labels[v1alpha1.LabelPolicy], s.settings().MaxConcurrent, node.Name, v1alpha1.AnnotationUrgent))
+	return false
+}
+
+// othersMetadata changes when someone else relabels the node, which is how most protections are lifted.
+func othersMetadata(node *corev1.Node) string {
+	labels, annotations := maps.Clone(node.Labels), maps.Clone(node.Annotations)
+	delete(labels, v1alpha1.LabelBlockedBy)
+	delete(annotations, v1alpha1.AnnotationDetail)
+	delete(annotations, v1alpha1.AnnotationState)
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, labels, annotations)))
 }

@@ -24,6 +24,8 @@ type View struct {
 	Residents sets.Set[types.UID]
 	// Attempts are this removal's evictions so far.
 	Attempts drain.Attempts
+	// Reports are this removal's errands so far.
+	Reports map[Errand]Report
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
 	SealHoldsAt time.Time
 
@@ -33,6 +35,8 @@ type View struct {
 	Live *drain.Snapshot
 	// LiveVersion answers NeedLiveVersion.
 	LiveVersion string
+	// Turn answers NeedTurn, and Slot answers NeedSlot.
+	Turn, Slot *bool
 	// Machine answers NeedTermination.
 	Machine provider.State
 }
@@ -49,6 +53,10 @@ const (
 	NeedLivePods
 	// NeedLiveVersion is the Node's resourceVersion, read past every cache.
 	NeedLiveVersion
+	// NeedTurn is whether a slot is free for the node.
+	NeedTurn
+	// NeedSlot takes that slot.
+	NeedSlot
 	// NeedTermination is the provider's answer to terminating the committed machine.
 	NeedTermination
 )
@@ -57,8 +65,8 @@ const (
 type Decision struct {
 	// Need, if set, voids the rest: add the answer to the View and call Step again.
 	Need Need
-	// Settings go with NeedSnapshot.
-	Settings drain.Settings
+	// Settings are those in force, and go with a Need.
+	Settings v1alpha1.Settings
 
 	// Node is the node as it should be. If it differs from the View's, write it, with the View's resourceVersion.
 	Node *corev1.Node
@@ -69,10 +77,9 @@ type Decision struct {
 	// Blockers are those that Node shows.
 	Blockers []drain.Blocker
 	Notices  []Notice
-	// Moves are to be made once Node is stored.
+	// Moves and Calls are to be made once Node is stored.
 	Moves []drain.Move
-	// Delete the Node.
-	Delete bool
+	Calls []Call
 	// WakeAt is when the decision changes even if no event comes; zero if never.
 	WakeAt time.Time
 }

@@ -37,6 +37,7 @@ func ClusterPermissions() []Permission {
 		}
 	}
 	need("sundown.dev", "terminationpolicies", "list", "watch")
+	need("sundown.dev", "terminationpolicies/status", "patch")
 	need("", "nodes", "get", "list", "watch", "patch", "delete")
 	need("", "pods", "list", "watch", "delete")
 	need("", "pods/eviction", "create")

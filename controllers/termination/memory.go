@@ -13,7 +13,7 @@ import (
 )
 
 // memory is what this process has seen of a node. It only saves requests and delays steps: all that
-// must outlive the process is on the Node. A node has one worker at a time, so it needs no lock.
+// must outlive the process is on the Node. A node has one worker at a time, so only its errands need a lock.
 type memory struct {
 	uid     types.UID
 	removal string
@@ -21,6 +21,7 @@ type memory struct {
 	outdated    string
 	sealHoldsAt time.Time
 	residents   sets.Set[types.UID]
+	errands     errands
 	// told holds what has been announced.
 	told sets.Set[string]
 }
@@ -73,6 +74,7 @@ func (r *reconciler) recall(node *corev1.Node) *memory {
 }
 
 func (r *reconciler) forget(node string) {
+	r.slots.Forget(node)
 	r.evictor.Forget(node)
 	r.memory.mu.Lock()
 	defer r.memory.mu.Unlock()

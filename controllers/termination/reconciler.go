@@ -16,6 +16,7 @@ import (
 
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/slots"
 )
 
 type reconciler struct {
@@ -25,6 +26,8 @@ type reconciler struct {
 	live    client.Reader
 	events  events.EventRecorder
 	evictor *evictor.Evictor
+	slots   *slots.Admitter
+	waker   *waker
 	memory  memories
 }
 
@@ -37,6 +40,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	r.slots.Observe(node)
 	memory := r.recall(node)
 	if memory.outdated == node.ResourceVersion {
 		return reconcile.Result{}, nil // the watch is about to bring a newer one
@@ -69,11 +73,8 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 	}
 	r.announce(ctx, d, memory, changed)
 	r.evictor.Start(ctx, node.Name, d.Moves)
-	if d.Delete {
-		if err := r.cached.Delete(ctx, d.Node, client.Preconditions{UID: &node.UID, ResourceVersion: &d.Node.ResourceVersion}); err != nil {
-			return fmt.Errorf("delete node %s: %w", node.Name, err)
-		}
-		memory.outdated = d.Node.ResourceVersion
+	for _, call := range d.Calls {
+		r.dispatch(ctx, d.Node, &memory.errands, call)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/slots"
 )
 
 const workers = 16
@@ -38,6 +39,8 @@ func Setup(mgr manager.Manager, options Options) error {
 		live:    mgr.GetAPIReader(),
 		events:  mgr.GetEventRecorder("sundown"),
 		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: waker.wake, Fallback: options.Fallback}),
+		slots:   slots.New(mgr.GetAPIReader(), waker.wake),
+		waker:   waker,
 		memory:  memories{byNode: map[string]*memory{}},
 	}
 	logger := mgr.GetLogger().WithName("termination")

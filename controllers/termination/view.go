@@ -26,6 +26,7 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 		Namespace:   r.Namespace,
 		Residents:   memory.residents,
 		Attempts:    r.evictor.Attempts(node.Name),
+		Reports:     memory.errands.read(),
 		SealHoldsAt: memory.sealHoldsAt,
 	}
 	for {
@@ -44,7 +45,7 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, asked decide.
 	node := view.Node
 	switch asked.Need {
 	case decide.NeedSnapshot:
-		view.Snapshot, err = drain.Take(ctx, r.cached, node, asked.Settings)
+		view.Snapshot, err = drain.Take(ctx, r.cached, node, drain.Settings{DrainSpec: asked.Settings.Drain, Namespace: r.Namespace})
 	case decide.NeedLivePods:
 		view.Live = &drain.Snapshot{Node: node}
 		view.Live.Pods, err = drain.PodsOn(ctx, r.live, node.Name)
@@ -52,6 +53,11 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, asked decide.
 		var live corev1.Node
 		err = r.live.Get(ctx, client.ObjectKeyFromObject(node), &live)
 		view.LiveVersion = live.ResourceVersion
+	case decide.NeedTurn:
+		view.Turn = new(r.slots.Turn(node, asked.Settings))
+	case decide.NeedSlot:
+		view.Slot = new(false)
+		*view.Slot, err = r.slots.Claim(ctx, node, asked.Settings)
 	case decide.NeedTermination:
 		view.Machine, err = provider.None{}.Terminate(ctx, provider.Machine{Node: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID})
 	default:

@@ -38,6 +38,11 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 }
 
 func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q queue) error {
+	if c.kind == deleted {
+		r.slots.Forget(c.object.Name)
+	} else {
+		r.slots.Observe(c.object)
+	}
 	enqueue(q, c.object)
 	if c.kind == listed {
 		return nil

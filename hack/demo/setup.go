@@ -78,7 +78,7 @@ func manifests() []client.Object {
 	return []client.Object{
 		&v1alpha1.TerminationPolicy{
 			ObjectMeta: metav1.ObjectMeta{Name: "workers"},
-			Spec:       v1alpha1.TerminationPolicySpec{NodeSelector: metav1.LabelSelector{MatchLabels: workerLabels}},
+			Spec:       v1alpha1.TerminationPolicySpec{NodeSelector: v1alpha1.MatchLabels(workerLabels)},
 		},
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		&policyv1.PodDisruptionBudget{

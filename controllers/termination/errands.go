@@ -1,0 +1,88 @@
+package termination
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/controllers/decide"
+)
+
+// errandTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
+const errandTimeout = 35 * time.Second
+
+// errOutdated means that the call was made for a version of the Node that has since been replaced.
+var errOutdated = errors.New("the node has changed")
+
+// errands are the background calls of one removal.
+type errands struct {
+	mu      sync.Mutex
+	reports map[decide.Errand]decide.Report
+}
+
+func (e *errands) read() map[decide.Errand]decide.Report {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return maps.Clone(e.reports)
+}
+
+func (e *errands) update(errand decide.Errand, change func(*decide.Report)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.reports == nil {
+		e.reports = map[decide.Errand]decide.Report{}
+	}
+	report := e.reports[errand]
+	change(&report)
+	e.reports[errand] = report
+}
+
+// dispatch makes the call in the background, and wakes the node with the answer.
+func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *errands, call decide.Call) {
+	e.update(call.Errand, func(report *decide.Report) { report.Out = time.Now() })
+	go func() {
+		ctx, cancel := context.WithTimeout(ctx, errandTimeout)
+		defer cancel()
+		err := r.perform(ctx, node, call.Errand)
+		e.update(call.Errand, func(report *decide.Report) {
+			switch {
+			case errors.Is(err, errOutdated):
+				report.Out = time.Time{}
+			case err != nil:
+				*report = decide.Report{Answered: time.Now(), Stamp: call.Stamp, Err: err, Failures: report.Failures + 1}
+			default:
+				*report = decide.Report{Answered: time.Now(), Stamp: call.Stamp}
+			}
+		})
+		r.waker.wake(node.Name)
+	}()
+}
+
+func (r *reconciler) perform(ctx context.Context, node *corev1.Node, errand decide.Errand) error {
+	switch errand {
+	case decide.TryDelete:
+		return r.cached.Delete(ctx, node, client.DryRunAll)
+	case decide.Delete:
+		return r.deleteNode(ctx, node)
+	}
+	return fmt.Errorf("unknown errand %q", errand)
+}
+
+func (r *reconciler) deleteNode(ctx context.Context, node *corev1.Node) error {
+	err := r.cached.Delete(ctx, node, client.Preconditions{UID: &node.UID, ResourceVersion: &node.ResourceVersion})
+	if apierrors.IsConflict(err) {
+		// A webhook can refuse with a conflict too, so see whether this was one.
+		var live corev1.Node
+		if r.live.Get(ctx, client.ObjectKeyFromObject(node), &live) == nil && live.ResourceVersion != node.ResourceVersion {
+			return errOutdated
+		}
+	}
+	return client.IgnoreNotFound(err)
+}
