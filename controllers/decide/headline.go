@@ -33,10 +33,12 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		return say("Draining", "a pod has come since the node was drained")
 	case statemachine.Finish:
 		return say("Drained", "no pod is left to wait for")
-	default:
+	case statemachine.Terminate:
 		if s.commit.Provider == v1alpha1.ProviderNone {
 			return say("Terminated", "deleting the Node; the machine keeps running, since the provider is None")
 		}
 		return say("Terminated", "the machine is gone; deleting the Node")
+	default:
+		return say("InService", t.When)
 	}
 }
