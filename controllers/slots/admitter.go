@@ -7,6 +7,7 @@ package slots
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,7 +97,7 @@ func (a *Admitter) Claim(ctx context.Context, node *corev1.Node, settings v1alph
 		return false, nil
 	}
 	granted := *t
-	granted.active, granted.queued = true, false
+	granted.granted, granted.active, granted.queued = true, true, false
 	a.replace(t, &granted)
 	return true, nil
 }
@@ -143,7 +144,7 @@ func (a *Admitter) replace(old, t *ticket) {
 	if old != nil && t != nil && old.standing == t.standing {
 		return
 	}
-	for _, p := range pools {
+	for _, p := range slices.Compact(pools) {
 		for _, next := range p.head() {
 			a.wake(next.name)
 		}

@@ -16,6 +16,8 @@ type ticket struct {
 	name, version string
 	// waiting is set once the node shows that it waits for a slot. Until then it has an event of its own to come.
 	waiting bool
+	// granted is set by a claim alone. Active is no proof of one, since a label can be set by hand.
+	granted bool
 	standing
 }
 
@@ -96,7 +98,7 @@ func (p *pool) free(live []string) int {
 }
 
 // admits says yes again to a node that has been granted a slot, since its write may have failed.
-func (p *pool) admits(t *ticket, live []string) bool { return t.active || p.rank(t) < p.free(live) }
+func (p *pool) admits(t *ticket, live []string) bool { return t.granted || p.rank(t) < p.free(live) }
 
 // head returns the queued nodes that there are slots for, and that were told to wait.
 func (p *pool) head() []*ticket {
