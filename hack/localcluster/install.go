@@ -19,8 +19,8 @@ import (
 
 // Install applies config/default, with only the webhook's address and
 // certificate changed. It returns once the CRD is served and the API server
-// enforces the webhook and the seal. The shipped Deployment's pods are only
-// simulated: [Cluster.StartController] runs the real program.
+// enforces the webhook, the guard and the seal. The shipped Deployment's pods are
+// only simulated: [Cluster.StartController] runs the real program.
 //
 // Calling it again restores what was changed or deleted. The webhook is briefly
 // unreachable meanwhile.
@@ -45,8 +45,8 @@ func (c *Cluster) Install(ctx context.Context) error {
 	return c.awaitAdmission(ctx)
 }
 
-// awaitAdmission tries the webhook and the seal on a throwaway node. The API
-// server loads them about a second late, and reports that nowhere.
+// awaitAdmission tries the webhook, the guard and the seal on a throwaway node. The
+// API server loads them about a second late, and reports that nowhere.
 func (c *Cluster) awaitAdmission(ctx context.Context) (err error) {
 	// Sundown's labels are Sundown's to write, and its deletes skip the webhook.
 	config := rest.CopyConfig(c.Config)
@@ -87,6 +87,13 @@ func (c *Cluster) awaitAdmission(ctx context.Context) (err error) {
 	}
 	if err := awaitRefusal("the seal", v1alpha1.LabelSealed, func(ctx context.Context) error {
 		return c.Client.Create(ctx, probePod(node.Name), client.DryRunAll)
+	}, refusedByPolicy); err != nil {
+		return err
+	}
+	skipAhead := client.RawPatch(types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, v1alpha1.LabelPhase, v1alpha1.PhaseDrained))
+	if err := awaitRefusal("the guard", v1alpha1.LabelSealed, func(ctx context.Context) error {
+		return c.Client.Patch(ctx, node.DeepCopy(), skipAhead, client.DryRunAll)
 	}, refusedByPolicy); err != nil {
 		return err
 	}
