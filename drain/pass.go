@@ -15,6 +15,8 @@ type Pass struct {
 	// BehindSeal are moves that may be made only once the seal holds.
 	BehindSeal []Move
 	Blockers   []Blocker
+	// Unanswered is set while a pod's first eviction has no answer, so that Blockers may be incomplete.
+	Unanswered bool
 	// Warnings add to the plan's.
 	Warnings []string
 	// WakeAt is when the answer changes even if no event comes; zero if never.
@@ -75,6 +77,7 @@ func (r *round) evict(pod *Pod) {
 	last := r.attempts[Target{ActionEvict, pod.object.UID}]
 	verdict, stamp := pod.budgets.judge(pod.object), pod.budgets.stamp(pod.object)
 
+	r.Unanswered = r.Unanswered || last.RetryAt.IsZero()
 	budgetRefused := last.Outcome == RefusedByBudget
 	switch {
 	case budgetRefused && len(pod.budgets) > 0:

@@ -144,15 +144,14 @@ func (p Plan) Left() int {
 // a refusal by somebody's webhook is not among them.
 func (p Plan) Foreseen() []Blocker {
 	node := p.snapshot.Node
-	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor())
+	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(), p.Refusals())
 	for i := range p.Pods {
-		switch pod := &p.Pods[i]; {
-		case pod.Treatment == Wait:
+		switch pod := &p.Pods[i]; pod.Treatment {
+		case Wait:
 			blockers = append(blockers, pod.blockWaiting())
-		case pod.Treatment == Terminating:
+		case Terminating:
 			blockers = append(blockers, p.overdue(pod)...)
-		case pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied:
-			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+		default:
 		}
 	}
 	return SortBlockers(blockers)

@@ -48,14 +48,16 @@ func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) 
 	return node, err
 }
 
-// ask puts the request on the node, unless one is there already.
+// ask puts the request on the node, unless one is there already. An automatic removal keeps its phase.
 func ask(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) {
-	if v1alpha1.PhaseOf(node).Leaving() {
+	state, unreadable := v1alpha1.ReadState(node)
+	if !v1alpha1.PhaseOf(node).Leaving() {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelPhase, string(v1alpha1.PhaseTerminable))
+	} else if state.Removal == nil || !state.Removal.Automatic || state.Request != nil {
 		return false, nil
 	}
-	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelPhase, string(v1alpha1.PhaseTerminable))
 	// A record that we cannot read is left alone; the controller says so on the node.
-	if state, unreadable := v1alpha1.ReadState(node); unreadable == nil {
+	if unreadable == nil {
 		state.Request = &request
 		err = v1alpha1.WriteState(node, state)
 	}

@@ -39,6 +39,7 @@ const (
 	// AnnotationDeadline holds a Deadline, which overrides the policy's.
 	AnnotationDeadline = "sundown.dev/deadline"
 	// AnnotationDoNotDisrupt is a Switch. On a pod, it makes a drain wait until the pod has finished.
+	// On a node or a pod, it rules out automatic removal.
 	AnnotationDoNotDisrupt = "sundown.dev/do-not-disrupt"
 )
 

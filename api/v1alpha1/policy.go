@@ -54,6 +54,10 @@ type TerminationPolicySpec struct {
 	OnDelete OnDelete `json:"onDelete,omitempty"`
 
 	Settings `json:",inline"`
+
+	// Underutilized turns on the marking of nodes that do little, and their removal.
+	// +optional
+	Underutilized *UnderutilizedSpec `json:"underutilized,omitempty"`
 }
 
 // Settings are the part of a policy that a removal needs to its end. They are recorded on the Node,
@@ -67,6 +71,11 @@ type Settings struct {
 	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')`,message="must be a whole number from 0, without quotes, such as 3, or a percentage up to 100%, such as 10%"
 	// +optional
 	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
+
+	// WaitForRoom makes a request wait until the node's pods fit on nodes in service.
+	// +kubebuilder:default=false
+	// +optional
+	WaitForRoom bool `json:"waitForRoom,omitempty"`
 
 	// Drain says how a node is emptied.
 	// +kubebuilder:default={}

@@ -20,8 +20,12 @@ type State struct {
 	// Phase is the phase that the controller last wrote. Where the label differs, someone has
 	// requested or cancelled a removal since.
 	Phase Phase `json:"phase,omitempty"`
-	// Since is when the node entered Phase.
+	// Since is when the node entered Phase. In underutilized it is the idle clock.
 	Since time.Time `json:"since,omitzero"`
+	// EmptySince is the same clock for terminateEmptyAfter.
+	EmptySince time.Time `json:"emptySince,omitzero"`
+	// RestUntil is how long the node is left alone, after an automatic removal was given up.
+	RestUntil time.Time `json:"restUntil,omitzero"`
 	// Request is left by the webhook, for the controller to take up.
 	Request *Request `json:"request,omitempty"`
 	// Removal is set from terminable on.
@@ -40,6 +44,10 @@ type Request struct {
 // Removal is one attempt to remove a node. A cancel ends it, and the next request starts another.
 type Removal struct {
 	Request
+	// Automatic is set if nobody asked.
+	Automatic bool `json:"automatic,omitempty"`
+	// BlockedSince is kept for an automatic removal, which gives up.
+	BlockedSince time.Time `json:"blockedSince,omitzero"`
 	// DrainStarted is when the node was cordoned.
 	DrainStarted time.Time `json:"drainStarted,omitzero"`
 	// LeftLoadBalancers is when the node was excluded from them.

@@ -41,7 +41,8 @@ func Options() cache.Options {
 // Register adds the informers and their indexes. Call it before the cache starts.
 func Register(ctx context.Context, c cache.Cache) error {
 	for _, kind := range []client.Object{
-		&v1alpha1.TerminationPolicy{}, &policyv1.PodDisruptionBudget{}, &corev1.PersistentVolumeClaim{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{},
+		&v1alpha1.TerminationPolicy{}, &policyv1.PodDisruptionBudget{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{},
+		&appsv1.Deployment{}, &appsv1.ReplicaSet{},
 	} {
 		if _, err := c.GetInformer(ctx, kind); err != nil {
 			return fmt.Errorf("watch %T: %w", kind, err)

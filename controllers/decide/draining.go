@@ -28,6 +28,9 @@ func (s *step) examineDraining() {
 
 func (s *step) plan(snapshot *drain.Snapshot) drain.Plan {
 	removal := s.state.Removal
+	if removal == nil {
+		return drain.NewPlan(s.now, snapshot, drain.Progress{})
+	}
 	return drain.NewPlan(s.now, snapshot, drain.Progress{
 		Removal:   s.view.Node.Name + "@" + removal.ID(),
 		Started:   removal.DrainStarted,
@@ -39,6 +42,8 @@ func (s *step) plan(snapshot *drain.Snapshot) drain.Plan {
 func (s *step) movePods(plan drain.Plan) {
 	pass := plan.Next(s.view.Attempts)
 	s.out.Moves, s.out.Blockers = pass.Moves, pass.Blockers
+	// A new leader knows of no refusal yet, and should not unblock the node for the moment that it takes to learn.
+	s.undecided = pass.Unanswered && len(pass.Blockers) == 0
 	s.warn(pass.Warnings...)
 	s.wakeAt(pass.WakeAt)
 	// From here on the seal stays for the rest of the drain, or the pods would come back.

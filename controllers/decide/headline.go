@@ -18,7 +18,18 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 			return say("Terminable", "removal requested by "+by)
 		}
 		return say("Terminable", "removal requested")
+	case statemachine.Mark:
+		usage := s.usage()
+		if usage.Pods == 0 {
+			return say("Underutilized", "the node is empty")
+		}
+		return say("Underutilized", fmt.Sprintf("%d%% of its %s is requested, which is below %d%%", usage.Percent, usage.Resource, s.underutilized().Threshold()))
+	case statemachine.Expire:
+		return say("Terminable", "automatic removal: the node has stayed underutilized, and the cluster can do without it")
 	case statemachine.Cancel:
+		if s.calledOff != "" {
+			return say("Cancelled", "automatic removal cancelled: "+s.calledOff)
+		}
 		if s.view.Policy == nil {
 			return say("Cancelled", "removal cancelled, because no policy manages the node any more")
 		}
@@ -39,6 +50,6 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		}
 		return say("Terminated", "the machine is gone; deleting the Node")
 	default:
-		return say("InService", t.When)
+		return say("InService", "no longer marked underutilized")
 	}
 }

@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -17,9 +19,13 @@ func (s *step) readIntent() {
 	s.facts.NodeReady = v1alpha1.NodeReady(node)
 	irrevocable := s.facts.Deleting || s.facts.Committed || s.state.Phase == v1alpha1.PhaseTerminated
 
+	if removal := s.state.Removal; removal != nil && removal.Automatic && (s.facts.Deleting || (s.state.Request != nil && label == s.state.Phase)) {
+		s.upgrade()
+	}
 	if s.state.Removal == nil {
 		// A later phase with no record behind it is a request like any other: no step is ever skipped.
 		s.facts.Requested = irrevocable || (managed && label.Leaving())
+		s.facts.Cancelled = s.state.Phase == v1alpha1.PhaseUnderutilized && label == v1alpha1.PhaseInService
 	} else if !irrevocable {
 		// A cancel and a new request can both come between two looks at the node.
 		askedAgain := label == v1alpha1.PhaseTerminable && (s.state.Request != nil || s.state.Phase != label)
@@ -40,6 +46,15 @@ func (s *step) begin() {
 	s.state.Request, s.state.Removal = nil, &v1alpha1.Removal{Request: request}
 }
 
+// upgrade makes a request of an automatic removal, which carries on from where it is.
+func (s *step) upgrade() {
+	removal := s.state.Removal
+	if s.state.Request != nil {
+		removal.By = s.state.Request.By
+	}
+	removal.Automatic, removal.BlockedSince, s.state.Request = false, time.Time{}, nil
+}
+
 // undo ends a removal. A request that came after the cancel stays, for the next step to take up.
 func (s *step) undo() {
 	removal, annotations := s.state.Removal, s.out.Node.Annotations
@@ -53,6 +68,9 @@ func (s *step) undo() {
 
 // noteDeadline records when the deadline in force was first seen.
 func (s *step) noteDeadline() {
+	if s.state.Removal.Automatic {
+		return
+	}
 	value, problem := v1alpha1.DeadlineFor(s.view.Node, s.settings().Drain)
 	if problem != nil {
 		s.notify(ReasonUnreadable, problem.Error())

@@ -22,6 +22,12 @@ func (s *step) show() error {
 	if phase == v1alpha1.PhaseInService {
 		s.state.Since = time.Time{}
 	}
+	if phase != v1alpha1.PhaseUnderutilized {
+		s.state.EmptySince = time.Time{}
+	}
+	if s.underutilized() == nil {
+		s.state.RestUntil = time.Time{}
+	}
 	s.showMembership()
 	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable)
 	if !phase.Disruptive() && phase != v1alpha1.PhaseTerminated {

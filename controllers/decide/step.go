@@ -19,6 +19,8 @@ type step struct {
 	facts  statemachine.Facts
 	// undecided leaves the node's blockers as they are, for the moment that an errand takes.
 	undecided bool
+	// calledOff says why we cancelled an automatic removal ourselves.
+	calledOff string
 	out       Decision
 }
 
@@ -37,7 +39,7 @@ func Step(now time.Time, view View) (Decision, error) {
 		s.examine()
 	}
 	if s.out.Need != NeedNothing {
-		return Decision{Need: s.out.Need, Settings: s.settings()}, nil
+		return Decision{Need: s.out.Need, Settings: s.settings(), Question: s.out.Question}, nil
 	}
 
 	transition, err := statemachine.Next(s.state.Phase, s.facts)
@@ -65,8 +67,12 @@ func (s *step) examine() {
 	if s.state.Removal != nil {
 		s.noteDeadline()
 	}
+	if s.automatic() && !s.keepsItsReason() {
+		return
+	}
 	switch s.state.Phase {
 	case v1alpha1.PhaseInService, v1alpha1.PhaseUnderutilized:
+		s.examineServing()
 	case v1alpha1.PhaseTerminable:
 		s.examineTerminable()
 	case v1alpha1.PhaseDraining:
@@ -75,6 +81,9 @@ func (s *step) examine() {
 		s.examineDrained()
 	case v1alpha1.PhaseTerminated:
 		s.examineTerminated()
+	}
+	if s.automatic() && !s.facts.Cancelled {
+		s.giveUpIfBlocked()
 	}
 }
 
@@ -87,6 +96,10 @@ func (s *step) enter(t *statemachine.Transition) {
 	case statemachine.Request:
 		s.begin()
 		s.noteDeadline()
+	case statemachine.Mark:
+		s.out.Marked = true
+	case statemachine.Expire:
+		s.state.Removal = &v1alpha1.Removal{Request: v1alpha1.Request{At: s.stamp()}, Automatic: true}
 	case statemachine.Cancel:
 		s.undo()
 	case statemachine.Admit:
@@ -118,7 +131,7 @@ func (s *step) wakeAt(t time.Time) { s.out.WakeAt = drain.Earliest(s.out.WakeAt,
 
 // lacks asks for something that is missing from the view, and reports whether it was.
 func (s *step) lacks(need Need, missing bool) bool {
-	if missing {
+	if missing && s.out.Need == NeedNothing {
 		s.out.Need = need
 	}
 	return missing

@@ -45,14 +45,15 @@ func (s *step) examineTerminable() {
 		return
 	}
 
-	if !s.hasSlot(len(stale) == 0) {
+	if !s.hasSlot(NeedTurn, s.view.Turn) || !s.mayStart() {
 		return
 	}
 	for _, c := range stale {
 		s.call(c.errand, c.stamp)
 	}
-	s.undecided = len(stale) > 0
-	s.facts.PreflightPassed, s.facts.HasSlot = len(stale) == 0, len(stale) == 0
+	if s.undecided = len(stale) > 0; !s.undecided {
+		s.facts.PreflightPassed, s.facts.HasSlot = true, s.hasSlot(NeedSlot, s.view.Slot)
+	}
 }
 
 // check is a part of the preflight that takes an errand.
@@ -93,8 +94,8 @@ func (s *step) run(c check) Report {
 	return report
 }
 
-// hasSlot reports whether it is the node's turn. Only with claim does it take the slot.
-func (s *step) hasSlot(claim bool) bool {
+// hasSlot reports whether it is the node's turn, by the answer to NeedTurn or to NeedSlot.
+func (s *step) hasSlot(need Need, answer *bool) bool {
 	node := s.view.Node
 	if v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationUrgent) == v1alpha1.Unreadable {
 		s.unreadable(v1alpha1.AnnotationUrgent, "is ignored")
@@ -106,10 +107,6 @@ func (s *step) hasSlot(claim bool) bool {
 	if node.Labels[v1alpha1.LabelPolicy] != s.out.Node.Labels[v1alpha1.LabelPolicy] {
 		s.undecided = true
 		return false
-	}
-	need, answer := NeedTurn, s.view.Turn
-	if claim {
-		need, answer = NeedSlot, s.view.Slot
 	}
 	if s.lacks(need, answer == nil) || *answer {
 		return answer != nil

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/provider"
 	"github.com/sundown-dev/sundown/statemachine"
@@ -26,6 +27,8 @@ type View struct {
 	Attempts drain.Attempts
 	// Reports are this removal's errands so far.
 	Reports map[Errand]Report
+	// MayMarkAt is the soonest that an idle clock may start, so that a node at the threshold is seldom rewritten.
+	MayMarkAt time.Time
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
 	SealHoldsAt time.Time
 
@@ -37,6 +40,8 @@ type View struct {
 	LiveVersion string
 	// Turn answers NeedTurn, and Slot answers NeedSlot.
 	Turn, Slot *bool
+	// Room answers NeedRoom.
+	Room *room.Answer
 	// Machine answers NeedTermination.
 	Machine provider.State
 }
@@ -57,6 +62,8 @@ const (
 	NeedTurn
 	// NeedSlot takes that slot.
 	NeedSlot
+	// NeedRoom is whether the cluster can do without the node.
+	NeedRoom
 	// NeedTermination is the provider's answer to terminating the committed machine.
 	NeedTermination
 )
@@ -67,11 +74,15 @@ type Decision struct {
 	Need Need
 	// Settings are those in force, and go with a Need.
 	Settings v1alpha1.Settings
+	// Question goes with NeedRoom.
+	Question room.Question
 
 	// Node is the node as it should be. If it differs from the View's, write it, with the View's resourceVersion.
 	Node *corev1.Node
 	// Transition is the change of phase in Node, if there is one.
 	Transition *statemachine.Transition
+	// Marked is set if Node starts an idle clock.
+	Marked bool
 	// Headline describes the Transition.
 	Headline Notice
 	// Blockers are those that Node shows.

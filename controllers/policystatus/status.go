@@ -39,5 +39,10 @@ func problemWith(policy *v1alpha1.TerminationPolicy) (reason string, err error) 
 	if _, err := policy.Selector(); err != nil {
 		return "InvalidSelector", err
 	}
+	if underutilized := policy.Spec.Underutilized; underutilized != nil {
+		if _, err := underutilized.Schedule(); err != nil {
+			return "InvalidWindow", err
+		}
+	}
 	return "", nil
 }

@@ -43,6 +43,7 @@ func ClusterPermissions() []Permission {
 	need("", "pods/eviction", "create")
 	need("policy", "poddisruptionbudgets", "list", "watch")
 	need("", "persistentvolumeclaims", "list", "watch")
+	need("", "persistentvolumes", "list", "watch")
 	need("storage.k8s.io", "volumeattachments", "list", "watch")
 	need("apps", "replicasets", "list", "watch")
 	need("apps", "deployments", "list", "watch", "patch")

@@ -26,8 +26,9 @@ type standing struct {
 	// active nodes fill a slot, urgent ones too.
 	active bool
 	// queued nodes wait for nothing but a slot, as far as is known.
-	queued bool
-	since  time.Time
+	queued    bool
+	automatic bool
+	since     time.Time
 }
 
 func ticketOf(node *corev1.Node) *ticket {
@@ -40,7 +41,7 @@ func ticketOf(node *corev1.Node) *ticket {
 
 	request := state.Request
 	if request == nil && state.Removal != nil {
-		request = &state.Removal.Request
+		request, t.automatic = &state.Removal.Request, state.Removal.Automatic
 	}
 	if request != nil {
 		t.since = request.At
@@ -50,8 +51,16 @@ func ticketOf(node *corev1.Node) *ticket {
 	return t
 }
 
-// compare puts the oldest first.
-func compare(a, b *ticket) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.name, b.name)) }
+// compare puts requests first, then the oldest.
+func compare(a, b *ticket) int {
+	switch {
+	case a.automatic == b.automatic:
+		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.name, b.name))
+	case a.automatic:
+		return 1
+	}
+	return -1
+}
 
 // pool is one policy's nodes.
 type pool struct {

@@ -22,9 +22,16 @@ type memory struct {
 	sealHoldsAt time.Time
 	residents   sets.Set[types.UID]
 	errands     errands
+	// marks are the last two starts of an idle clock, the older first.
+	marks [2]time.Time
+	// holdsRoom is set from a question to the surveyor until the end of that reconcile.
+	holdsRoom bool
 	// told holds what has been announced.
 	told sets.Set[string]
 }
+
+// markEvery lets a node be marked twice in that time.
+const markEvery = time.Minute
 
 // noteResidents remembers the pods of the first snapshot after the cordon.
 func (m *memory) noteResidents(s *drain.Snapshot) {

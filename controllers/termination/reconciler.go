@@ -4,18 +4,21 @@ package termination
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/controllers/slots"
 )
 
@@ -27,6 +30,7 @@ type reconciler struct {
 	events  events.EventRecorder
 	evictor *evictor.Evictor
 	slots   *slots.Admitter
+	room    *room.Surveyor
 	waker   *waker
 	memory  memories
 }
@@ -50,7 +54,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil {
 		err = r.apply(ctx, node, memory, decision)
 	}
+	if memory.holdsRoom {
+		var written *corev1.Node
+		if err == nil && decision.Transition != nil {
+			written = decision.Node
+		}
+		memory.holdsRoom = false
+		r.room.Release(written)
+	}
 	switch {
+	case errors.Is(err, errRoomBusy):
+		return reconcile.Result{RequeueAfter: wait.Jitter(100*time.Millisecond, 2)}, nil
 	case apierrors.IsConflict(err):
 		// The event of whoever won comes first. The timer is for a conflict that had no winner.
 		return reconcile.Result{RequeueAfter: time.Second}, nil
@@ -70,6 +84,9 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 		if d.Node.ResourceVersion != node.ResourceVersion {
 			memory.outdated = node.ResourceVersion
 		}
+	}
+	if d.Marked {
+		memory.marks = [2]time.Time{memory.marks[1], time.Now()}
 	}
 	r.announce(ctx, d, memory, changed)
 	r.evictor.Start(ctx, node.Name, d.Moves)

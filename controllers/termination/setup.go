@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/controllers/slots"
 )
 
@@ -40,6 +41,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		events:  mgr.GetEventRecorder("sundown"),
 		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: waker.wake, Fallback: options.Fallback}),
 		slots:   slots.New(mgr.GetAPIReader(), waker.wake),
+		room:    room.New(mgr.GetClient(), waker.wake),
 		waker:   waker,
 		memory:  memories{byNode: map[string]*memory{}},
 	}

@@ -2,6 +2,7 @@ package termination
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,9 +11,13 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/provider"
 )
+
+// errRoomBusy frees the worker while another node is being surveyed, so that drains never wait for scale-down.
+var errRoomBusy = errors.New("another node is being surveyed")
 
 // decide steps the node, fetching whatever the step asks for until it can decide.
 func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memory) (decide.Decision, error) {
@@ -27,6 +32,7 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 		Residents:   memory.residents,
 		Attempts:    r.evictor.Attempts(node.Name),
 		Reports:     memory.errands.read(),
+		MayMarkAt:   memory.marks[0].Add(markEvery),
 		SealHoldsAt: memory.sealHoldsAt,
 	}
 	for {
@@ -35,13 +41,13 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 			memory.noteResidents(view.Snapshot)
 			return decision, err
 		}
-		if err := r.fetch(ctx, &view, decision); err != nil {
+		if err := r.fetch(ctx, &view, memory, decision); err != nil {
 			return decide.Decision{}, err
 		}
 	}
 }
 
-func (r *reconciler) fetch(ctx context.Context, view *decide.View, asked decide.Decision) (err error) {
+func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memory, asked decide.Decision) (err error) {
 	node := view.Node
 	switch asked.Need {
 	case decide.NeedSnapshot:
@@ -58,6 +64,12 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, asked decide.
 	case decide.NeedSlot:
 		view.Slot = new(false)
 		*view.Slot, err = r.slots.Claim(ctx, node, asked.Settings)
+	case decide.NeedRoom:
+		if memory.holdsRoom = r.room.Hold(); !memory.holdsRoom {
+			return errRoomBusy
+		}
+		view.Room = &room.Answer{}
+		*view.Room, err = r.room.Ask(ctx, asked.Question)
 	case decide.NeedTermination:
 		view.Machine, err = provider.None{}.Terminate(ctx, provider.Machine{Node: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID})
 	default:

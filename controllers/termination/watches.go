@@ -30,9 +30,10 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &corev1.Pod{}, r.podChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
-		watch(c, &policyv1.PodDisruptionBudget{}, inNamespace[*policyv1.PodDisruptionBudget](r)),
-		watch(c, &corev1.PersistentVolumeClaim{}, inNamespace[*corev1.PersistentVolumeClaim](r)),
-		watch(c, &appsv1.Deployment{}, inNamespace[*appsv1.Deployment](r)),
+		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
+		watch(c, &corev1.PersistentVolumeClaim{}, r.claimChanged),
+		watch(c, &corev1.PersistentVolume{}, r.volumeChanged),
+		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
 		watch(c, &storagev1.VolumeAttachment{}, r.attachmentChanged),
 	}
 }
@@ -43,6 +44,7 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 	} else {
 		r.slots.Observe(c.object)
 	}
+	r.room.Changed()
 	enqueue(q, c.object)
 	if c.kind == listed {
 		return nil
@@ -51,30 +53,37 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 }
 
 func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
+	r.room.Changed()
 	pod := c.object
 	switch {
 	case c.kind == listed:
 		return nil
 	case drain.Rebuffed(pod):
-		return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, pod.Namespace)
+		return r.wakeDrainingIn(ctx, q, pod.Namespace)
 	case drain.Own(pod, r.Namespace):
-		return errors.Join(r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor), r.wakeIfLeaving(ctx, q, pod.Spec.NodeName))
+		return errors.Join(r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
 	}
-	return r.wakeIfLeaving(ctx, q, pod.Spec.NodeName)
+	return r.wakeIfConcerned(ctx, q, pod.Spec.NodeName)
 }
 
 func (r *reconciler) attachmentChanged(ctx context.Context, c change[*storagev1.VolumeAttachment], q queue) error {
-	return r.wakeIfLeaving(ctx, q, c.object.Spec.NodeName)
+	return r.wakeIfConcerned(ctx, q, c.object.Spec.NodeName)
 }
 
-func (r *reconciler) wakeIfLeaving(ctx context.Context, q queue, name string) error {
+// wakeIfConcerned queues the node if its pods matter: it has a phase, or could be marked.
+func (r *reconciler) wakeIfConcerned(ctx context.Context, q queue, name string) error {
 	var node corev1.Node
 	if err := r.cached.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if v1alpha1.PhaseOf(&node).Leaving() {
-		enqueue(q, &node)
+	if v1alpha1.PhaseOf(&node) == v1alpha1.PhaseInService {
+		var policy v1alpha1.TerminationPolicy
+		err := r.cached.Get(ctx, client.ObjectKey{Name: node.Labels[v1alpha1.LabelPolicy]}, &policy)
+		if err != nil || policy.Spec.Underutilized == nil {
+			return client.IgnoreNotFound(err)
+		}
 	}
+	enqueue(q, &node)
 	return nil
 }
 
@@ -90,14 +99,32 @@ func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.Termi
 	return err
 }
 
-// inNamespace handles the kinds that bear only on the pods beside them.
-func inNamespace[T client.Object](r *reconciler) onChange[T] {
-	return func(ctx context.Context, c change[T], q queue) error {
-		if c.kind == listed {
-			return nil
-		}
-		return r.wakeWithPodsIn(ctx, q, v1alpha1.PhaseDraining, c.object.GetNamespace())
+func (r *reconciler) budgetChanged(ctx context.Context, c change[*policyv1.PodDisruptionBudget], q queue) error {
+	if c.kind == listed {
+		return nil
 	}
+	// The second are for underutilized nodes that a budget keeps.
+	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlockedBy(ctx, q, v1alpha1.CauseDisruptionBudget))
+}
+
+func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Deployment], q queue) error {
+	if c.kind == listed {
+		return nil
+	}
+	return r.wakeDrainingIn(ctx, q, c.object.Namespace)
+}
+
+func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.PersistentVolumeClaim], q queue) error {
+	if c.kind == listed {
+		return nil
+	}
+	r.room.Changed()
+	return r.wakeDrainingIn(ctx, q, c.object.Namespace)
+}
+
+func (r *reconciler) volumeChanged(context.Context, change[*corev1.PersistentVolume], queue) error {
+	r.room.Changed()
+	return nil
 }
 
 func (r *reconciler) wakeBlockedBy(ctx context.Context, q queue, cause v1alpha1.Cause) error {
@@ -109,10 +136,10 @@ func (r *reconciler) wakeBlockedBy(ctx context.Context, q queue, cause v1alpha1.
 	return err
 }
 
-// wakeWithPodsIn queues the nodes in a phase that have a pod in the namespace.
-func (r *reconciler) wakeWithPodsIn(ctx context.Context, q queue, phase v1alpha1.Phase, namespace string) error {
+// wakeDrainingIn queues the draining nodes that have a pod in the namespace.
+func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace string) error {
 	var nodes corev1.NodeList
-	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(phase)}); err != nil {
+	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)}); err != nil {
 		return err
 	}
 	for i := range nodes.Items {

@@ -1,0 +1,70 @@
+package v1alpha1
+
+import (
+	"time"
+
+	"k8s.io/utils/ptr"
+)
+
+// The defaults of an UnderutilizedSpec, as its schema has them.
+const (
+	DefaultBelowPercent = 50
+	DefaultMinNodeAge   = 5 * time.Minute
+	DefaultMinNodes     = 1
+	DefaultGiveUpAfter  = 15 * time.Minute
+)
+
+// UnderutilizedSpec says when nodes are marked underutilized, and when those leave by themselves.
+//
+// +kubebuilder:object:generate=true
+type UnderutilizedSpec struct {
+	// BelowPercent is the utilization under which a node is marked. 0 marks only empty nodes.
+	// +kubebuilder:default=50
+	// +kubebuilder:validation:XValidation:rule="self >= 0 && self <= 100",message="must be from 0 to 100, such as 50"
+	// +optional
+	BelowPercent *int32 `json:"belowPercent,omitempty"`
+
+	// CountFinishedPods keeps a node while finished pods, and their logs, are still there.
+	// +kubebuilder:default=false
+	// +optional
+	CountFinishedPods bool `json:"countFinishedPods,omitempty"`
+
+	// TerminateAfter is how long a node stays marked before it is removed. Unset, it is only marked.
+	// +optional
+	TerminateAfter Duration `json:"terminateAfter,omitempty"`
+
+	// TerminateEmptyAfter is the same for an empty node, and defaults to terminateAfter.
+	// +optional
+	TerminateEmptyAfter Duration `json:"terminateEmptyAfter,omitempty"`
+
+	// MinNodeAge is the age under which a node is marked, but not removed.
+	// +kubebuilder:default="5m"
+	// +optional
+	MinNodeAge Duration `json:"minNodeAge,omitempty"`
+
+	// MinNodes is how many of the policy's nodes must remain Ready and schedulable.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:XValidation:rule="self >= 0",message="must be 0 or more, such as 1"
+	// +optional
+	MinNodes *int32 `json:"minNodes,omitempty"`
+
+	// GiveUpAfter is how long an automatic removal may be blocked. Then it is cancelled, and the node rests as long again.
+	// +kubebuilder:default="15m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s, such as 15m"
+	// +optional
+	GiveUpAfter Duration `json:"giveUpAfter,omitempty"`
+
+	// Windows are the times at which automatic removals may start. With none, they always may.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Windows []Window `json:"windows,omitempty"`
+}
+
+// Threshold returns BelowPercent or its default.
+func (u *UnderutilizedSpec) Threshold() int32 { return ptr.Deref(u.BelowPercent, DefaultBelowPercent) }
+
+// Removes reports whether marked nodes ever leave. It is false of nil.
+func (u *UnderutilizedSpec) Removes() bool {
+	return u != nil && (u.TerminateAfter != "" || u.TerminateEmptyAfter != "")
+}

@@ -1,0 +1,67 @@
+package drain
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+// TaintToBeDeleted is how cluster-autoscaler claims a node that it is removing itself.
+const TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
+
+// Protections returns what forbids removing the node unasked. A request overrides all of these but the
+// pods that a drain waits for.
+func (p Plan) Protections() []Blocker {
+	blockers := nodeProtections(p.snapshot.Node)
+	for i := range p.Pods {
+		pod := &p.Pods[i]
+		if pod.Treatment == Ignore || pod.object.DeletionTimestamp != nil {
+			continue
+		}
+		marker, marked := waitMarker(pod.object)
+		switch safe, scratch := safeToEvict(pod.object), scratchVolumes(pod.object); {
+		case marked:
+			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, marker.String()+"; wait for it to finish, or remove that marker"))
+		case pod.Treatment == Stay:
+		case safe == v1alpha1.Off || safe == v1alpha1.Unreadable:
+			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, "annotation "+autoscalerSafeToEvict+" is not true; remove it, or delete the node yourself"))
+		case bare(pod.object):
+			blockers = append(blockers, pod.block(v1alpha1.CauseBarePod, "it has no controller, so nothing would replace it; "+acceptLoss))
+		case len(scratch) > 0:
+			blockers = append(blockers, pod.block(v1alpha1.CauseLocalData, "the data in emptyDir "+text.List(scratch, 3)+" would be lost; "+acceptLoss))
+		}
+	}
+	return blockers
+}
+
+const acceptLoss = "annotate it " + autoscalerSafeToEvict + "=true, or delete the node yourself"
+
+func nodeProtections(node *corev1.Node) []Blocker {
+	keys := doNotDisruptKeys
+	// From the cordon on, that annotation is ours.
+	if !v1alpha1.PhaseOf(node).Disruptive() {
+		keys = append(slices.Clone(keys), v1alpha1.AnnotationScaleDownDisabled)
+	}
+	var blockers []Blocker
+	if marker, found := protection(node.Annotations, node.Labels, keys); found {
+		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "the node's "+marker.String()+"; remove that marker, or delete the node yourself"))
+	}
+	if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == TaintToBeDeleted }) {
+		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "cluster-autoscaler is removing the node itself (taint "+TaintToBeDeleted+"); leave it to that"))
+	}
+	return blockers
+}
+
+// Refusals returns the evictions that budgets would refuse now.
+func (p Plan) Refusals() []Blocker {
+	var blockers []Blocker
+	for i := range p.Pods {
+		if pod := &p.Pods[i]; pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied {
+			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+		}
+	}
+	return blockers
+}
