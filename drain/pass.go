@@ -85,7 +85,7 @@ func (r *round) evict(pod *Pod) {
 	case last.Outcome == Refused || (budgetRefused && stamp == last.Stamp):
 		r.block(pod.block(v1alpha1.CauseEviction, "its eviction was refused, and is being tried again; see to whatever refuses it, or set a deadline: "+last.Message))
 	}
-	if !last.pending() {
+	if last.InFlight {
 		return
 	}
 

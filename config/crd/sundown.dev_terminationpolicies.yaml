@@ -232,6 +232,131 @@ spec:
                   manages a node: the highest wins, then the first name.'
                 format: int32
                 type: integer
+              underutilized:
+                description: Underutilized turns on the marking of nodes that do little,
+                  and their removal.
+                properties:
+                  belowPercent:
+                    default: 50
+                    description: BelowPercent is the utilization under which a node
+                      is marked. 0 marks only empty nodes.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 100, such as 50
+                      rule: self >= 0 && self <= 100
+                  countFinishedPods:
+                    default: false
+                    description: CountFinishedPods keeps a node while finished pods,
+                      and their logs, are still there.
+                    type: boolean
+                  giveUpAfter:
+                    default: 15m
+                    description: GiveUpAfter is how long an automatic removal may
+                      be blocked. Then it is cancelled, and the node rests as long
+                      again.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s, such as 15m
+                      rule: duration(self) >= duration('1s')
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  minNodeAge:
+                    default: 5m
+                    description: MinNodeAge is the age under which a node is marked,
+                      but not removed.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  minNodes:
+                    default: 1
+                    description: MinNodes is how many of the policy's nodes must remain
+                      Ready and schedulable.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be 0 or more, such as 1
+                      rule: self >= 0
+                  terminateAfter:
+                    description: TerminateAfter is how long a node stays marked before
+                      it is removed. Unset, it is only marked.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  terminateEmptyAfter:
+                    description: TerminateEmptyAfter is the same for an empty node,
+                      and defaults to terminateAfter.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  windows:
+                    description: Windows are the times at which automatic removals
+                      may start. With none, they always may.
+                    items:
+                      description: Window is a span of the day, by the clock on the
+                        wall.
+                      properties:
+                        days:
+                          description: Days are those on which the window opens. With
+                            none, it opens every day.
+                          items:
+                            description: Day is a day of the week in any case, whole
+                              or cut short, such as Sat or Saturday.
+                            maxLength: 16
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be one day of the week, such as Sat or
+                                Saturday
+                              rule: self.matches('(?i)^ *(mon(day)?|tue(s|sday)?|wed(nesday)?|thu(r|rs|rsday)?|fri(day)?|sat(urday)?|sun(day)?)
+                                *$')
+                          maxItems: 7
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        end:
+                          description: End defaults to the end of the day. If it is
+                            not after start, it is on the next day.
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock, such as
+                              9:00 or 22:30
+                            rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                              *$')
+                        start:
+                          description: Start defaults to the start of the day.
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock, such as
+                              9:00 or 22:30
+                            rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                              *$')
+                        timeZone:
+                          description: TimeZone is a name such as Europe/Berlin, and
+                            defaults to UTC.
+                          maxLength: 64
+                          type: string
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              waitForRoom:
+                default: false
+                description: WaitForRoom makes a request wait until the node's pods
+                  fit on nodes in service.
+                type: boolean
             type: object
           status:
             description: TerminationPolicyStatus counts the policy's nodes.

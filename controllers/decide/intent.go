@@ -60,7 +60,7 @@ func (s *step) undo() {
 	removal, annotations := s.state.Removal, s.out.Node.Annotations
 	removal.Changed.Undo(s.out.Node)
 	// A deadline left behind would cut the next removal short. One that came with a new request is not this removal's.
-	if !s.facts.Requested || annotations[v1alpha1.AnnotationDeadline] == removal.Deadline.Value {
+	if !removal.Automatic && (!s.facts.Requested || annotations[v1alpha1.AnnotationDeadline] == removal.Deadline.Value) {
 		delete(annotations, v1alpha1.AnnotationDeadline)
 	}
 	s.state.Removal = nil

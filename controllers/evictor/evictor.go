@@ -19,6 +19,9 @@ const (
 	parallelMoves = 32
 	firstBackoff  = time.Second
 	maxBackoff    = time.Minute
+	// showWithin is how long the watch may take to show that an accepted eviction has worked.
+	showWithin = 30 * time.Second
+	noEffect   = "the API server accepts it, but the pod does not terminate"
 )
 
 // Options configure an Evictor.
@@ -120,14 +123,18 @@ func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
 	defer e.mu.Unlock()
 	attempt := readReply(move, err, d.failures[move.Target])
 	attempt.Stamp, attempt.Generation, attempt.RetryAt = move.Stamp, generation, time.Now().Add(e.Fallback)
+	if attempt.Outcome == drain.Accepted && move.Action == drain.ActionEvict {
+		attempt.RetryAt = time.Now().Add(showWithin)
+		// A mutating webhook can make a dry run of an eviction.
+		if d.attempts[move.Target].Outcome == drain.Accepted || d.attempts[move.Target].Message == noEffect {
+			attempt.Outcome, attempt.Message = drain.Refused, noEffect
+		}
+	}
 	if attempt.Outcome == drain.Refused || attempt.Outcome == drain.Unknown {
 		attempt.RetryAt = time.Now().Add(backoff(err, d.failures[move.Target]))
 		d.failures[move.Target]++
 		e.refund(l, move.Budget)
 	}
 	d.attempts[move.Target] = attempt
-	// An accepted eviction needs no wake: the pod's own event follows.
-	if attempt.Outcome != drain.Accepted || move.Action != drain.ActionEvict {
-		e.Wake(node)
-	}
+	e.Wake(node)
 }
