@@ -111,9 +111,13 @@ func (s *step) hasSlot(need Need, answer *bool) bool {
 	if s.lacks(need, answer == nil) || *answer {
 		return answer != nil
 	}
+	waysOut := "wait, raise that,"
+	if s.view.Policy == nil {
+		waysOut = "that policy no longer matches, so wait"
+	}
 	s.block(v1alpha1.CauseConcurrency, fmt.Sprintf(
-		"policy %s has no free slot (maxConcurrent: %s); wait, raise that, or skip the queue: kubectl annotate node %s %s=true",
-		node.Labels[v1alpha1.LabelPolicy], s.settings().MaxConcurrent, node.Name, v1alpha1.AnnotationUrgent))
+		"policy %s has no free slot (maxConcurrent: %s); %s or skip the queue: kubectl annotate node %s %s=true",
+		node.Labels[v1alpha1.LabelPolicy], s.settings().MaxConcurrent, waysOut, node.Name, v1alpha1.AnnotationUrgent))
 	return false
 }
 

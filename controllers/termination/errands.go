@@ -61,6 +61,11 @@ func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *errands
 				*report = decide.Report{Answered: time.Now(), Stamp: call.Stamp}
 			}
 		})
+		if errors.Is(err, errOutdated) {
+			// The newer version's event may have come while the call was out, or may be a while yet.
+			time.AfterFunc(100*time.Millisecond, func() { r.waker.wake(node.Name) })
+			return
+		}
 		r.waker.wake(node.Name)
 	}()
 }
