@@ -1,4 +1,4 @@
-// Demo removes a node from a throwaway local cluster with a real kubectl delete node, and shows each step.
+// Demo removes a node from a throwaway local cluster with a real kubectl delete node, lets another leave by itself, and shows each step.
 // With --keep it leaves the cluster running until Ctrl-C instead. It never reads or writes the user's kubeconfig.
 package main
 
@@ -51,7 +51,7 @@ func run(keep bool) (err error) {
 	}
 	fmt.Printf("%s runs the %d pods of %s/%s, whose budget spares one at a time.\n\n", workers[0], replicas, namespace, app)
 	if !keep {
-		return removeNode(ctx, cluster, workers[0])
+		return play(ctx, cluster)
 	}
 	invite(ctx, cluster)
 	<-ctx.Done()

@@ -13,33 +13,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// removeNode runs kubectl delete node, and tells what follows until the node is gone.
-func removeNode(ctx context.Context, cluster *localcluster.Cluster, node string) error {
+// play runs the demo: a node leaves on request, then another by itself.
+func play(ctx context.Context, cluster *localcluster.Cluster) error {
+	if err := follow(ctx, cluster, "delete", "node", workers[0]); err != nil {
+		return err
+	}
+	fmt.Print("\nThe two workers that are left have little to do.\n\n")
+	return follow(ctx, cluster, "patch", "terminationpolicy", "workers", "--type=merge",
+		"-p", `{"spec":{"underutilized":{"terminateAfter":"2s","minNodeAge":"0s"}}}`)
+}
+
+// follow runs kubectl, and tells what follows until a node is gone.
+func follow(ctx context.Context, cluster *localcluster.Cluster, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	nodes, err := watchOne(ctx, cluster.Client, &corev1.NodeList{}, client.ObjectKey{Name: node})
+	nodes, err := watchChanges(ctx, cluster.Client, &corev1.NodeList{})
 	if err != nil {
 		return err
 	}
 	defer nodes.Stop()
-	pods, err := cluster.Client.Watch(ctx, &corev1.PodList{}, client.InNamespace(namespace), fromCache())
+	pods, err := watchChanges(ctx, cluster.Client, &corev1.PodList{}, client.InNamespace(namespace))
 	if err != nil {
-		return fmt.Errorf("watch pods: %w", err)
+		return err
 	}
 	defer pods.Stop()
 
-	fmt.Println("$ kubectl delete node", node)
-	s := story{node: node, start: time.Now(), told: map[string]string{}}
-	// kubectl exits 1 for a converted delete, so only its answer tells success from failure.
-	answer, err := cluster.Kubectl(ctx, "delete", "node", node).CombinedOutput()
-	fmt.Printf("%s\n", answer)
-	if !strings.Contains(string(answer), string(v1alpha1.ReasonTerminationStarted)) {
-		return errors.Join(errors.New("the delete started no termination"), err)
+	s := story{start: time.Now(), told: map[string]string{}}
+	if err := kubectl(ctx, cluster, args...); err != nil {
+		return err
 	}
-
 	for {
 		var event watch.Event
 		select {
@@ -49,21 +55,38 @@ func removeNode(ctx context.Context, cluster *localcluster.Cluster, node string)
 		gone := event.Type == watch.Deleted
 		switch obj := event.Object.(type) {
 		case *corev1.Pod:
-			s.tell("  pod "+obj.Name, s.podState(obj, gone))
+			s.tell("  pod "+obj.Name, podState(obj, gone))
 		case *corev1.Node:
-			s.tell("node "+node, nodeState(obj, gone))
+			s.tell("node "+obj.Name, nodeState(obj, gone))
 			if gone {
 				return nil
 			}
 		default:
-			return errors.Join(fmt.Errorf("the watch ended while node %s was %q", node, s.told["node "+node]), ctx.Err())
+			return errors.Join(fmt.Errorf("the watch ended before a node had gone; last seen: %v", s.told), ctx.Err())
 		}
 	}
 }
 
+// kubectl shows a command and its output.
+func kubectl(ctx context.Context, cluster *localcluster.Cluster, args ...string) error {
+	shown := slices.Clone(args)
+	for i, arg := range shown {
+		if strings.Contains(arg, `"`) {
+			shown[i] = "'" + arg + "'"
+		}
+	}
+	fmt.Println("$ kubectl", strings.Join(shown, " "))
+	answer, err := cluster.Kubectl(ctx, args...).CombinedOutput()
+	fmt.Printf("%s\n", answer)
+	// kubectl exits 1 for a converted delete, so only its answer tells success from failure.
+	if strings.Contains(string(answer), string(v1alpha1.ReasonTerminationStarted)) {
+		return nil
+	}
+	return err
+}
+
 // story prints a line for each change that is worth one.
 type story struct {
-	node  string
 	start time.Time
 	told  map[string]string
 }
@@ -89,16 +112,13 @@ func nodeState(node *corev1.Node, gone bool) string {
 	}
 }
 
-func (s story) podState(pod *corev1.Pod, gone bool) string {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+func podState(pod *corev1.Pod, gone bool) string {
 	switch {
 	case gone:
 		return "gone"
 	case pod.DeletionTimestamp != nil:
 		return "evicted, shutting down"
-	case ready && pod.Spec.NodeName != s.node:
+	case drain.Ready(pod):
 		return "ready on " + pod.Spec.NodeName
 	default:
 		return ""

@@ -19,6 +19,14 @@ func watchOne(ctx context.Context, c client.WithWatch, kind client.ObjectList, k
 	return w, nil
 }
 
+// watchChanges watches for what changes from now on.
+func watchChanges(ctx context.Context, c client.WithWatch, kind client.ObjectList, opts ...client.ListOption) (watch.Interface, error) {
+	if err := c.List(ctx, kind, opts...); err != nil {
+		return nil, fmt.Errorf("list %T: %w", kind, err)
+	}
+	return c.Watch(ctx, kind, append(opts, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: kind.GetResourceVersion()}})...)
+}
+
 // fromCache starts a watch from what the API server has cached. Asked for the very latest, it would wait for a
 // progress report that older releases of etcd do not send.
 func fromCache() client.ListOption {

@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 		}
 		for _, p := range needed {
 			if p.exited() {
-				return fmt.Errorf("waiting for %s: %w", what, errors.Join(p.exitError(), last))
+				return fmt.Errorf("waiting for %s (last saw: %w): %w", what, cmp.Or(last, errors.New("no fault")), p.exitError())
 			}
 		}
 		if err == nil {

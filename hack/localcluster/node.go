@@ -27,6 +27,9 @@ func NewNode(name string) *corev1.Node {
 				corev1.LabelHostname:   name,
 				corev1.LabelOSStable:   "linux",
 				corev1.LabelArchStable: "amd64",
+				// The controller manager would add these, at a moment that no test can foresee.
+				"beta.kubernetes.io/os":   "linux",
+				"beta.kubernetes.io/arch": "amd64",
 			},
 			Annotations: map[string]string{},
 		},
