@@ -94,20 +94,33 @@ func (c *contest) tooSmall(others []*mover, options []*host) bool {
 		}
 	}
 	for name := range c.pod.requests {
-		var total int64
-		for _, other := range others {
-			total += other.requests[name]
-		}
-		var costs []int64
-		for _, h := range options {
-			if c.scarce(h, name) {
-				costs = append(costs, c.slack(h, name)+1)
-			}
-		}
-		slices.Sort(costs)
-		spoiled += within(costs, total)
+		spoiled += c.nodesFilled(others, options, name)
 	}
 	return spoiled < len(options)
+}
+
+// nodesFilled is the most nodes that the others can leave short of one resource. The few largest fill
+// at most one each, and the rest no more than their sum can. That holds for any few, so the least counts.
+func (c *contest) nodesFilled(others []*mover, options []*host, name corev1.ResourceName) int {
+	var costs, sizes []int64
+	for _, h := range options {
+		if c.scarce(h, name) {
+			costs = append(costs, c.slack(h, name)+1)
+		}
+	}
+	var rest int64
+	for _, other := range others {
+		sizes = append(sizes, other.requests[name])
+		rest += other.requests[name]
+	}
+	slices.Sort(costs)
+	slices.Sort(sizes)
+	most := within(costs, rest)
+	for few := 1; few < most && few <= len(sizes); few++ {
+		rest -= sizes[len(sizes)-few]
+		most = min(most, few+within(costs, rest))
+	}
+	return most
 }
 
 // within is how many of the leading sizes add up to no more than the limit.
