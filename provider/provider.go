@@ -1,37 +1,63 @@
 // Package provider is the small interface between Sundown and whatever runs the machines.
+//
+// Package providertest holds the suite that every implementation has to pass.
 package provider
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
+
+// CallTimeout is the longest that a call is given. Once its context has ended, a provider must send
+// nothing more on its behalf: Sundown counts on that before it lets a removal be cancelled again.
+const CallTimeout = 25 * time.Second
 
 // State is what a provider knows of a machine.
 type State string
 
 // The states.
 const (
-	Running     State = "running"
+	Running State = "running"
+	// Terminating machines will go with no further call.
 	Terminating State = "terminating"
-	Gone        State = "gone"
+	// Gone machines run nothing and are no longer billed.
+	Gone State = "gone"
 )
 
-// Machine identifies what is behind a Node.
+// Machine identifies what is behind a Node. Only Node and UID are beyond a kubelet's reach.
 type Machine struct {
 	Node       string
 	UID        types.UID
 	ProviderID string
+	Labels     map[string]string
+	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
+	Replace bool
+	// Seen is set if Check has found this machine before, so that not finding it now means that it has gone.
+	Seen bool
 }
 
-// Provider terminates machines.
+// Provider terminates machines. Its methods are called concurrently, for many machines, and may block.
+// An error other than a Refusal says nothing about the machine, and the call is repeated.
 type Provider interface {
-	// Terminate starts the machine's termination. It may be called more than once.
+	// Check says whether Terminate would accept the machine, and changes nothing. It runs before a node is cordoned.
+	Check(ctx context.Context, machine Machine) (State, error)
+	// Terminate starts the machine's termination. It may be called any number of times, from any
+	// replica: a machine that is already going is neither terminated nor taken from its group again.
 	Terminate(ctx context.Context, machine Machine) (State, error)
+	// Status changes nothing, and answers also for a machine that Terminate would refuse.
+	Status(ctx context.Context, machine Machine) (State, error)
 }
 
-// None leaves the machine running, so that only the Node is deleted.
-type None struct{}
+// Refusal is a definite no: the call has done nothing to the machine, and never will.
+type Refusal struct {
+	// Message gives the cause and, where there is one, the way out.
+	Message string
+}
 
-// Terminate has nothing to do, and so is done at once.
-func (None) Terminate(context.Context, Machine) (State, error) { return Gone, nil }
+func (r *Refusal) Error() string { return r.Message }
+
+// IsRefusal reports whether err is, or wraps, a Refusal.
+func IsRefusal(err error) bool { return errors.As(err, new(*Refusal)) }

@@ -15,8 +15,9 @@ import (
 
 // outcome is what an answer has to tell.
 type outcome struct {
-	node  string
-	phase v1alpha1.Phase
+	node     string
+	phase    v1alpha1.Phase
+	settings v1alpha1.Settings
 	// final is set if the removal can no longer be cancelled.
 	final bool
 	// collection is set for a DeleteCollection, which stops at the first denial.
@@ -45,14 +46,24 @@ func (o outcome) held(dryRun bool) admission.Response {
 	if dryRun {
 		verdict = fmt.Sprintf("dry run: Sundown would keep node %s until it is drained, and that could not be cancelled", o.node)
 	}
-	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+machineKeepsRunning), o.warnings)...)
+	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+o.fate()), o.warnings)...)
 }
 
-const machineKeepsRunning = "The machine keeps running: the policy's provider is None."
+// fate says what becomes of the machine.
+func (o outcome) fate() string {
+	switch provider := o.settings.Provider; {
+	case !provider.Terminates():
+		return "The machine keeps running: the policy's provider is None."
+	case o.settings.AfterDelete == v1alpha1.AfterDeleteShrink:
+		return fmt.Sprintf("Provider %s then terminates the machine, and shrinks its group.", provider)
+	default:
+		return fmt.Sprintf("Provider %s then terminates the machine, and its group replaces it.", provider)
+	}
+}
 
 // deny is the only way to keep the Node: an admission answer cannot both refuse and report success.
 func (o outcome) deny(lines []string) admission.Response {
-	lines = append(lines, "  "+machineKeepsRunning)
+	lines = append(lines, "  "+o.fate())
 	if o.collection {
 		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been asked for: delete them by name or with -l, or use onDelete: Hold.")
 	}

@@ -21,7 +21,8 @@ const (
 )
 
 // warnings says what the removal will lose; for a dry run, it gives the whole plan.
-func (h *Handler) warnings(ctx context.Context, node *corev1.Node, spec v1alpha1.DrainSpec, dryRun bool) []string {
+func (h *Handler) warnings(ctx context.Context, node *corev1.Node, settings v1alpha1.Settings, dryRun bool) []string {
+	spec := settings.Drain
 	snapshot, err := drain.Take(ctx, h.Cached, node, drain.Settings{DrainSpec: spec, Namespace: h.Namespace})
 	if err != nil {
 		return fit([]string{"no plan: " + err.Error()})
@@ -40,8 +41,12 @@ func (h *Handler) warnings(ctx context.Context, node *corev1.Node, spec v1alpha1
 	if !dryRun {
 		return fit(lines, plan.Warnings)
 	}
+	localData, err := drain.LocalData(ctx, h.Cached, node, settings.Provider)
+	if err != nil {
+		lines = append(lines, "local volumes were not checked: "+err.Error())
+	}
 	var blockers []string
-	for _, b := range plan.Foreseen() {
+	for _, b := range append(plan.Foreseen(), localData...) {
 		blockers = append(blockers, fmt.Sprintf("would block (%s): %s", b.Cause, b.Message))
 	}
 	return fit(lines, blockers, plan.Warnings)

@@ -59,7 +59,8 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) admissi
 	}
 	dryRun := request.DryRun != nil && *request.DryRun
 	// DeleteCollection sends no name.
-	outcome := outcome{node: node.Name, collection: request.Name == "", warnings: h.warnings(ctx, node, policy.Spec.Drain, dryRun)}
+	outcome := outcome{node: node.Name, collection: request.Name == "", settings: policy.Spec.Settings}
+	outcome.warnings = h.warnings(ctx, node, policy.Spec.Settings, dryRun)
 	switch {
 	case v1alpha1.Held(node):
 		return outcome.held(dryRun)

@@ -36,6 +36,8 @@ const (
 	AnnotationUnmanaged = "sundown.dev/unmanaged"
 	// AnnotationUrgent is a Switch that lets a removal start without a slot.
 	AnnotationUrgent = "sundown.dev/urgent"
+	// AnnotationDiscardLocalData is a Switch that lets the machine go although volumes live on it.
+	AnnotationDiscardLocalData = "sundown.dev/discard-local-data"
 	// AnnotationDeadline holds a Deadline, which overrides the policy's.
 	AnnotationDeadline = "sundown.dev/deadline"
 	// AnnotationDoNotDisrupt is a Switch. On a pod, it makes a drain wait until the pod has finished.

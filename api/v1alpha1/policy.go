@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -12,6 +14,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must have at most 63 characters, because it becomes a label's value; for example: workers"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Provider",type=string,JSONPath=`.spec.provider`
 // +kubebuilder:printcolumn:name="On-Delete",type=string,JSONPath=`.spec.onDelete`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes`
 // +kubebuilder:printcolumn:name="Underutilized",type=integer,JSONPath=`.status.underutilized`
@@ -65,6 +68,16 @@ type TerminationPolicySpec struct {
 //
 // +kubebuilder:object:generate=true
 type Settings struct {
+	// Provider terminates the machines: AWS, HTTP, or None, which only deletes the Node.
+	// +kubebuilder:default=None
+	// +optional
+	Provider ProviderName `json:"provider,omitempty"`
+
+	// AfterDelete says whether the machine's group Replaces it after a request, or Shrinks. An automatic removal always shrinks.
+	// +kubebuilder:default=Replace
+	// +optional
+	AfterDelete AfterDelete `json:"afterDelete,omitempty"`
+
 	// MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
 	// or a percentage of its nodes, rounded up. 0 starts no more.
 	// +kubebuilder:default="10%"
@@ -104,10 +117,34 @@ const (
 )
 
 // ProviderName names a way to terminate machines.
+//
+// +kubebuilder:validation:Enum=None;AWS;HTTP
 type ProviderName string
 
-// ProviderNone only deletes the Node, and leaves the machine running.
-const ProviderNone ProviderName = "None"
+// The providers.
+const (
+	// ProviderNone only deletes the Node, and leaves the machine running.
+	ProviderNone ProviderName = "None"
+	ProviderAWS  ProviderName = "AWS"
+	ProviderHTTP ProviderName = "HTTP"
+)
+
+// OrNone fills in the default.
+func (p ProviderName) OrNone() ProviderName { return cmp.Or(p, ProviderNone) }
+
+// Terminates reports whether the provider ends machines.
+func (p ProviderName) Terminates() bool { return p.OrNone() != ProviderNone }
+
+// AfterDelete says what a requested removal does to the machine's group.
+//
+// +kubebuilder:validation:Enum=Replace;Shrink
+type AfterDelete string
+
+// The choices.
+const (
+	AfterDeleteReplace AfterDelete = "Replace"
+	AfterDeleteShrink  AfterDelete = "Shrink"
+)
 
 // ConditionReady is true of a policy that can do all that it says.
 const ConditionReady = "Ready"

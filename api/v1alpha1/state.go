@@ -56,6 +56,11 @@ type Removal struct {
 	VolumesSince time.Time `json:"volumesSince,omitzero"`
 	// Deadline is the one in force.
 	Deadline SeenDeadline `json:"deadline,omitzero"`
+	// MachineSeen names the provider and the providerID, once the one has found the other.
+	MachineSeen string `json:"machineSeen,omitempty"`
+	// Refused is the last refusal that lifted a commit, and Refusals counts them.
+	Refused  Refusal `json:"refused,omitzero"`
+	Refusals int     `json:"refusals,omitempty"`
 	// Changed is what a cancel has to undo.
 	Changed Changes `json:"changed,omitzero"`
 }
@@ -82,6 +87,17 @@ type Commit struct {
 	At         time.Time    `json:"at"`
 	Provider   ProviderName `json:"provider"`
 	ProviderID string       `json:"providerID,omitempty"`
+	// Replace is false if the machine's group is to shrink.
+	Replace bool `json:"replace"`
+	// Refusal closes the commit to new calls, until it can be lifted.
+	Refusal *Refusal `json:"refusal,omitempty"`
+}
+
+// Refusal is a provider's definite no to terminating a machine.
+type Refusal struct {
+	Message string `json:"message"`
+	// RetryAt is when the provider is next called.
+	RetryAt time.Time `json:"retryAt"`
 }
 
 // ReadState returns the node's State, which is empty if it has none. After an error the record

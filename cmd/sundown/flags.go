@@ -26,6 +26,7 @@ type flags struct {
 	probeAddress    string
 	settle          time.Duration
 	fallback        time.Duration
+	providers       providerFlags
 	zap             zap.Options
 }
 
@@ -44,6 +45,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
 	set.DurationVar(&f.settle, "settle", 250*time.Millisecond, "how long a seal must have been seen before it is trusted")
 	set.DurationVar(&f.fallback, "fallback-interval", 10*time.Minute, "how long to wait for a watch event before trying again without one")
+	f.providers.bind(set)
 	f.zap.BindFlags(set)
 
 	err := set.Parse(args)

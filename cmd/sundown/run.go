@@ -29,6 +29,10 @@ import (
 const leaseName = "sundown"
 
 func run(ctx context.Context, f flags) error {
+	providers, err := f.providers.build(ctx)
+	if err != nil {
+		return err
+	}
 	config, err := loadConfig(f.kubeconfig)
 	if err != nil {
 		return err
@@ -51,8 +55,8 @@ func run(ctx context.Context, f flags) error {
 		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Namespace: f.namespace},
 	})
 	if err := errors.Join(
-		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Settle: f.settle, Fallback: f.fallback}),
-		policystatus.Setup(mgr),
+		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, Fallback: f.fallback}),
+		policystatus.Setup(mgr, providers),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),

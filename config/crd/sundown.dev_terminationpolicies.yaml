@@ -18,6 +18,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .spec.provider
+      name: Provider
+      type: string
     - jsonPath: .spec.onDelete
       name: On-Delete
       type: string
@@ -78,6 +81,14 @@ spec:
             description: TerminationPolicySpec holds a policy's settings. Every field
               is optional.
             properties:
+              afterDelete:
+                default: Replace
+                description: AfterDelete says whether the machine's group Replaces
+                  it after a request, or Shrinks. An automatic removal always shrinks.
+                enum:
+                - Replace
+                - Shrink
+                type: string
               drain:
                 default: {}
                 description: Drain says how a node is emptied.
@@ -232,6 +243,15 @@ spec:
                   manages a node: the highest wins, then the first name.'
                 format: int32
                 type: integer
+              provider:
+                default: None
+                description: 'Provider terminates the machines: AWS, HTTP, or None,
+                  which only deletes the Node.'
+                enum:
+                - None
+                - AWS
+                - HTTP
+                type: string
               underutilized:
                 description: Underutilized turns on the marking of nodes that do little,
                   and their removal.

@@ -1,9 +1,10 @@
 package decide
 
 import (
+	"fmt"
+
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
-	"github.com/sundown-dev/sundown/provider"
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
@@ -19,28 +20,33 @@ func (s *step) examineDrained() {
 	}
 }
 
-// held reports whether anything keeps an empty node from its commit. If so it lifts the seal, which
-// would keep daemon pods off the node for as long.
+// held reports whether anything keeps an empty node from its commit. If that is more than a moment it
+// lifts the seal, which would keep daemon pods off the node for as long.
 func (s *step) held() bool {
-	s.out.Blockers = append(s.out.Blockers, drain.HoldBlockers(s.view.Node, v1alpha1.PreTerminate)...)
-	if until := s.state.Removal.LeftLoadBalancers.Add(s.settings().Drain.LoadBalancerDelay.Or(0)); !s.reached(until) {
+	removal := s.state.Removal
+	s.out.Blockers = append(drain.HoldBlockers(s.view.Node, v1alpha1.PreTerminate), s.localData()...)
+	if until := removal.LeftLoadBalancers.Add(s.settings().Drain.LoadBalancerDelay.Or(0)); !s.reached(until) {
 		s.block(v1alpha1.CauseLoadBalancer, "load balancers have until "+drain.Clock(until)+" to stop using the node; wait, or lower drain.loadBalancerDelay")
 	}
-	if len(s.out.Blockers) == 0 {
-		return false
+	if refused := removal.Refused; !s.reached(refused.RetryAt) {
+		s.block(v1alpha1.CauseProvider, fmt.Sprintf("the provider refused, and is asked again at %s; mend that, or cancel the removal: %s",
+			drain.Clock(refused.RetryAt), refused.Message))
 	}
-	v1alpha1.SetSealed(s.out.Node, false)
-	return true
+	// The policy may have changed since the preflight, and a commit has to name a machine that was found.
+	passed := len(s.out.Blockers) == 0 && s.out.Need == NeedNothing && s.pass(s.providerChecks())
+	if len(s.out.Blockers) > 0 {
+		v1alpha1.SetSealed(s.out.Node, false)
+	}
+	return !passed
 }
 
-// commitToTermination only drafts the commit. The provider is called by a later step, which has read it back.
-func (s *step) commitToTermination() {
-	s.commit = &v1alpha1.Commit{At: s.stamp(), Provider: v1alpha1.ProviderNone, ProviderID: s.view.Node.Spec.ProviderID}
-}
-
-func (s *step) terminate() {
-	v1alpha1.SetSealed(s.out.Node, true)
-	if !s.lacks(NeedTermination, s.view.Machine == "") {
-		s.facts.MachineGone = s.view.Machine == provider.Gone
+// localData returns what terminating the machine would destroy.
+func (s *step) localData() []drain.Blocker {
+	if !s.settings().Provider.Terminates() || s.lacks(NeedLocalData, s.view.LocalData == nil) {
+		return nil
 	}
+	if v1alpha1.ReadSwitch(s.view.Node.Annotations, v1alpha1.AnnotationDiscardLocalData) == v1alpha1.Unreadable {
+		s.unreadable(v1alpha1.AnnotationDiscardLocalData, "is ignored")
+	}
+	return *s.view.LocalData
 }

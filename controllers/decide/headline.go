@@ -30,6 +30,9 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		if s.calledOff != "" {
 			return say("Cancelled", "automatic removal cancelled: "+s.calledOff)
 		}
+		if why := v1alpha1.WhyUnmanaged(s.view.Node); why != "" {
+			return say("Cancelled", "removal cancelled, because no policy manages the node any more: "+why)
+		}
 		if s.view.Policy == nil {
 			return say("Cancelled", "removal cancelled, because no policy manages the node any more")
 		}
@@ -44,6 +47,8 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		return say("Draining", "a pod has come since the node was drained")
 	case statemachine.Finish:
 		return say("Drained", "no pod is left to wait for")
+	case statemachine.Vanish:
+		return say("Terminated", "the machine has gone already; deleting the Node")
 	case statemachine.Terminate:
 		if s.commit.Provider == v1alpha1.ProviderNone {
 			return say("Terminated", "deleting the Node; the machine keeps running, since the provider is None")

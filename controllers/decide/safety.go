@@ -20,7 +20,7 @@ func (s *step) unsafe(spec *v1alpha1.UnderutilizedSpec, usage placement.Usage) [
 		return blockers
 	}
 	plan := s.plan(s.view.Snapshot)
-	blockers := slices.Concat(plan.Protections(), plan.Successor())
+	blockers := slices.Concat(plan.Protections(), plan.Successor(), s.localData())
 	if spec.CountFinishedPods && slices.ContainsFunc(plan.Pods, func(p drain.Pod) bool { return p.Treatment == drain.Ignore }) {
 		blockers = append(blockers, drain.Block(v1alpha1.CauseLocalData,
 			"finished pods and their logs are still here, and underutilized.countFinishedPods keeps them; delete those pods"))

@@ -38,16 +38,17 @@ func Step(now time.Time, view View) (Decision, error) {
 	if !s.facts.Cancelled {
 		s.examine()
 	}
+	if s.out.Need == NeedNothing {
+		transition, err := statemachine.Next(s.state.Phase, s.facts)
+		if err != nil {
+			return Decision{}, err
+		}
+		if transition != nil {
+			s.enter(transition)
+		}
+	}
 	if s.out.Need != NeedNothing {
 		return Decision{Need: s.out.Need, Settings: s.settings(), Question: s.out.Question}, nil
-	}
-
-	transition, err := statemachine.Next(s.state.Phase, s.facts)
-	if err != nil {
-		return Decision{}, err
-	}
-	if transition != nil {
-		s.enter(transition)
 	}
 	if err := s.show(); err != nil {
 		return Decision{}, err
@@ -66,6 +67,11 @@ func (s *step) readRecords() error {
 func (s *step) examine() {
 	if s.state.Removal != nil {
 		s.noteDeadline()
+	}
+	if phase := s.state.Phase; phase == v1alpha1.PhaseTerminable || phase == v1alpha1.PhaseDraining {
+		if s.lookForGone(); s.facts.MachineGone {
+			return
+		}
 	}
 	if s.automatic() && !s.keepsItsReason() {
 		return
@@ -105,6 +111,9 @@ func (s *step) enter(t *statemachine.Transition) {
 	case statemachine.Admit:
 		s.state.Removal.DrainStarted = s.stamp()
 		s.withdraw()
+	case statemachine.Vanish:
+		// There is nothing left to terminate, but it is as much too late to cancel.
+		s.commitToTermination()
 	case statemachine.Finish:
 		// With nothing more to wait for, the live read that has just been made is also the last.
 		if s.commit == nil && !s.held() {

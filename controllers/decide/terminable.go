@@ -31,67 +31,33 @@ func (s *step) examineTerminable() {
 		return
 	}
 
-	var stale []check
-	passed := true
-	for _, c := range s.checks() {
-		report := s.run(c)
-		passed = passed && report.succeeded()
-		if s.now.Sub(report.Answered) > checksKeep {
-			stale = append(stale, c)
-		}
-	}
-	if !passed || len(s.out.Blockers) > 0 {
-		s.undecided = len(s.out.Blockers) == 0
-		return
-	}
-
-	if !s.hasSlot(NeedTurn, s.view.Turn) || !s.mayStart() {
-		return
-	}
-	for _, c := range stale {
-		s.call(c.errand, c.stamp)
-	}
-	if s.undecided = len(stale) > 0; !s.undecided {
-		s.facts.PreflightPassed, s.facts.HasSlot = true, s.hasSlot(NeedSlot, s.view.Slot)
-	}
-}
-
-// check is a part of the preflight that takes an errand.
-type check struct {
-	errand       Errand
-	stamp        string
-	backoffLimit time.Duration
-	cause        v1alpha1.Cause
-	// refused goes before the error, and slow stands alone.
-	refused, slow string
-}
-
-func (s *step) checks() []check {
-	var checks []check
+	checks := s.providerChecks()
 	if !s.facts.Deleting {
 		checks = append(checks, s.deleteCheck(TryDelete))
 	}
-	return checks
+	if !s.pass(checks) || !s.hasSlot(NeedTurn, s.view.Turn) || !s.mayStart() {
+		return
+	}
+	for _, c := range checks {
+		if s.now.Sub(s.report(c.Call).Answered) > checksKeep {
+			s.call(c.Call)
+			s.wakeAt(s.now.Add(c.slowAfter))
+			s.undecided = true
+		}
+	}
+	if !s.undecided {
+		s.facts.PreflightPassed, s.facts.HasSlot = true, s.hasSlot(NeedSlot, s.view.Slot)
+	}
 }
 
 // deleteCheck exists because another webhook may have refused the very delete that we converted.
 func (s *step) deleteCheck(errand Errand) check {
 	return check{
-		errand: errand, stamp: othersMetadata(s.view.Node), backoffLimit: admissionBackoff, cause: v1alpha1.CauseAdmission,
+		Call: Call{Errand: errand, Stamp: othersMetadata(s.view.Node)}, backoffLimit: admissionBackoff, slowAfter: 2 * time.Second,
+		cause:   v1alpha1.CauseAdmission,
 		refused: "Sundown may not delete the Node; see to whatever refuses it, or exempt Sundown's service account there: ",
 		slow:    "the API server is slow to say whether Sundown may delete the Node; check the webhooks on nodes",
 	}
-}
-
-// run pursues the check, and blocks the node while it fails or hangs. A blocked node leaves the queue, and so delays no other.
-func (s *step) run(c check) Report {
-	report := s.pursue(c.errand, c.stamp, c.backoffLimit)
-	if report.Err != nil {
-		s.block(c.cause, c.refused+report.Err.Error())
-	} else if s.slow(report) {
-		s.block(c.cause, c.slow)
-	}
-	return report
 }
 
 // hasSlot reports whether it is the node's turn, by the answer to NeedTurn or to NeedSlot.

@@ -14,7 +14,7 @@ func (s *step) examineTerminated() {
 	node.Finalizers = slices.DeleteFunc(node.Finalizers, func(f string) bool { return f == v1alpha1.Finalizer })
 	switch {
 	case node.DeletionTimestamp == nil:
-		s.run(s.deleteCheck(Delete))
+		s.pass([]check{s.deleteCheck(Delete)})
 	case len(node.Finalizers) > 0:
 		s.block(v1alpha1.CauseFinalizer, "the Node is deleted, but finalizer "+text.List(node.Finalizers, 3)+" keeps it; check the controller that owns that finalizer")
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
-	"github.com/sundown-dev/sundown/provider"
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
@@ -29,6 +28,8 @@ type View struct {
 	Reports map[Errand]Report
 	// MayMarkAt is the soonest that an idle clock may start, so that a node at the threshold is seldom rewritten.
 	MayMarkAt time.Time
+	// CommittedHere is set if this process wrote the node's commit.
+	CommittedHere bool
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
 	SealHoldsAt time.Time
 
@@ -42,8 +43,8 @@ type View struct {
 	Turn, Slot *bool
 	// Room answers NeedRoom.
 	Room *room.Answer
-	// Machine answers NeedTermination.
-	Machine provider.State
+	// LocalData answers NeedLocalData.
+	LocalData *[]drain.Blocker
 }
 
 // Need is something that Step has to know before it can decide.
@@ -64,8 +65,8 @@ const (
 	NeedSlot
 	// NeedRoom is whether the cluster can do without the node.
 	NeedRoom
-	// NeedTermination is the provider's answer to terminating the committed machine.
-	NeedTermination
+	// NeedLocalData is the volumes that exist only on the node's machine.
+	NeedLocalData
 )
 
 // Decision is what to do about a node.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/provider"
 )
 
 // gather makes one write of the many changes that come with a roll.
@@ -29,10 +30,13 @@ const gather = time.Second
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-type reconciler struct{ client client.Client }
+type reconciler struct {
+	client    client.Client
+	providers provider.Set
+}
 
 // Setup adds the reconciler to the manager, whose cache must be set up by package caches.
-func Setup(mgr manager.Manager) error {
+func Setup(mgr manager.Manager, providers provider.Set) error {
 	return builder.ControllerManagedBy(mgr).Named("policystatus").
 		WithOptions(controller.Options{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
@@ -43,7 +47,7 @@ func Setup(mgr manager.Manager) error {
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { recount(q, e.ObjectOld, e.ObjectNew) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(q, e.Object) },
 		}, builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Complete(&reconciler{client: mgr.GetClient()})
+		Complete(&reconciler{client: mgr.GetClient(), providers: providers})
 }
 
 func recount(q queue, nodes ...client.Object) {
@@ -64,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.client.List(ctx, &nodes, client.MatchingFields{caches.PolicyField: policy.Name}); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list the nodes of policy %s: %w", policy.Name, err)
 	}
-	status := statusOf(&policy, nodes.Items)
+	status := statusOf(&policy, nodes.Items, r.providers)
 	if equality.Semantic.DeepEqual(status, policy.Status) {
 		return reconcile.Result{}, nil
 	}

@@ -7,10 +7,11 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/provider"
 )
 
 // statusOf counts the policy's nodes, and says whether it is Ready.
-func statusOf(policy *v1alpha1.TerminationPolicy, nodes []corev1.Node) v1alpha1.TerminationPolicyStatus {
+func statusOf(policy *v1alpha1.TerminationPolicy, nodes []corev1.Node, providers provider.Set) v1alpha1.TerminationPolicyStatus {
 	status := v1alpha1.TerminationPolicyStatus{ObservedGeneration: policy.Generation, Conditions: policy.Status.DeepCopy().Conditions}
 	counts := map[v1alpha1.Phase]*int32{
 		v1alpha1.PhaseUnderutilized: &status.Underutilized, v1alpha1.PhaseTerminable: &status.Terminable,
@@ -27,7 +28,7 @@ func statusOf(policy *v1alpha1.TerminationPolicy, nodes []corev1.Node) v1alpha1.
 	}
 
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Ready", ObservedGeneration: policy.Generation}
-	if reason, err := problemWith(policy); err != nil {
+	if reason, err := problemWith(policy, providers); err != nil {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, reason, text.Clip(text.Line(err.Error()), 1024)
 	}
 	meta.SetStatusCondition(&status.Conditions, ready)
@@ -35,7 +36,10 @@ func statusOf(policy *v1alpha1.TerminationPolicy, nodes []corev1.Node) v1alpha1.
 }
 
 // problemWith finds the mistakes that a schema cannot.
-func problemWith(policy *v1alpha1.TerminationPolicy) (reason string, err error) {
+func problemWith(policy *v1alpha1.TerminationPolicy, providers provider.Set) (reason string, err error) {
+	if _, err := providers.Get(policy.Spec.Provider); err != nil {
+		return "ProviderNotConfigured", err
+	}
 	if _, err := policy.Selector(); err != nil {
 		return "InvalidSelector", err
 	}

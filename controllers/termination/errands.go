@@ -3,7 +3,6 @@ package termination
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/provider"
 )
 
 // errandTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
@@ -50,15 +50,10 @@ func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *errands
 	go func() {
 		ctx, cancel := context.WithTimeout(ctx, errandTimeout)
 		defer cancel()
-		err := r.perform(ctx, node, call.Errand)
+		state, err := r.perform(ctx, node, call)
 		e.update(call.Errand, func(report *decide.Report) {
-			switch {
-			case errors.Is(err, errOutdated):
-				report.Out = time.Time{}
-			case err != nil:
-				*report = decide.Report{Answered: time.Now(), Stamp: call.Stamp, Err: err, Failures: report.Failures + 1}
-			default:
-				*report = decide.Report{Answered: time.Now(), Stamp: call.Stamp}
+			if report.Out = (time.Time{}); !errors.Is(err, errOutdated) {
+				*report = report.After(time.Now(), call, state, err)
 			}
 		})
 		if errors.Is(err, errOutdated) {
@@ -70,14 +65,15 @@ func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *errands
 	}()
 }
 
-func (r *reconciler) perform(ctx context.Context, node *corev1.Node, errand decide.Errand) error {
-	switch errand {
+func (r *reconciler) perform(ctx context.Context, node *corev1.Node, call decide.Call) (provider.State, error) {
+	switch call.Errand {
 	case decide.TryDelete:
-		return r.cached.Delete(ctx, node, client.DryRunAll)
+		return "", r.cached.Delete(ctx, node, client.DryRunAll)
 	case decide.Delete:
-		return r.deleteNode(ctx, node)
+		return "", r.deleteNode(ctx, node)
+	default:
+		return r.callProvider(ctx, node, call)
 	}
-	return fmt.Errorf("unknown errand %q", errand)
 }
 
 func (r *reconciler) deleteNode(ctx context.Context, node *corev1.Node) error {

@@ -26,6 +26,8 @@ type memory struct {
 	marks [2]time.Time
 	// holdsRoom is set from a question to the surveyor until the end of that reconcile.
 	holdsRoom bool
+	// commit is the last one that this process made.
+	commit string
 	// told holds what has been announced.
 	told sets.Set[string]
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/room"
@@ -84,6 +85,9 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 		if d.Node.ResourceVersion != node.ResourceVersion {
 			memory.outdated = node.ResourceVersion
 		}
+	}
+	if !v1alpha1.Committed(node) {
+		memory.commit = d.Node.Annotations[v1alpha1.AnnotationCommit]
 	}
 	if d.Marked {
 		memory.marks = [2]time.Time{memory.marks[1], time.Now()}

@@ -15,6 +15,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/controllers/slots"
+	"github.com/sundown-dev/sundown/provider"
 )
 
 const workers = 16
@@ -25,6 +26,7 @@ type Options struct {
 	Client kubernetes.Interface
 	// Namespace is where Sundown is installed.
 	Namespace string
+	Providers provider.Set
 	// Settle is how long the API servers may take to enforce a new seal.
 	Settle time.Duration
 	// Fallback is how long to wait for a watch event before trying again without one.

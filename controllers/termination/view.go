@@ -13,7 +13,6 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
-	"github.com/sundown-dev/sundown/provider"
 )
 
 // errRoomBusy frees the worker while another node is being surveyed, so that drains never wait for scale-down.
@@ -26,14 +25,15 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
 	}
 	view := decide.View{
-		Node:        node,
-		Policy:      v1alpha1.PolicyFor(node, policies.Items),
-		Namespace:   r.Namespace,
-		Residents:   memory.residents,
-		Attempts:    r.evictor.Attempts(node.Name),
-		Reports:     memory.errands.read(),
-		MayMarkAt:   memory.marks[0].Add(markEvery),
-		SealHoldsAt: memory.sealHoldsAt,
+		Node:          node,
+		Policy:        v1alpha1.PolicyFor(node, policies.Items),
+		Namespace:     r.Namespace,
+		Residents:     memory.residents,
+		Attempts:      r.evictor.Attempts(node.Name),
+		Reports:       memory.errands.read(),
+		MayMarkAt:     memory.marks[0].Add(markEvery),
+		CommittedHere: v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == memory.commit,
+		SealHoldsAt:   memory.sealHoldsAt,
 	}
 	for {
 		decision, err := decide.Step(time.Now(), view)
@@ -70,8 +70,9 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 		}
 		view.Room = &room.Answer{}
 		*view.Room, err = r.room.Ask(ctx, asked.Question)
-	case decide.NeedTermination:
-		view.Machine, err = provider.None{}.Terminate(ctx, provider.Machine{Node: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID})
+	case decide.NeedLocalData:
+		view.LocalData = new([]drain.Blocker)
+		*view.LocalData, err = drain.LocalData(ctx, r.cached, node, asked.Settings.Provider)
 	default:
 		err = fmt.Errorf("cannot fetch need %d", asked.Need)
 	}

@@ -122,9 +122,12 @@ func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.Persiste
 	return r.wakeDrainingIn(ctx, q, c.object.Namespace)
 }
 
-func (r *reconciler) volumeChanged(context.Context, change[*corev1.PersistentVolume], queue) error {
+func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.PersistentVolume], q queue) error {
+	if c.kind == listed {
+		return nil
+	}
 	r.room.Changed()
-	return nil
+	return r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData)
 }
 
 func (r *reconciler) wakeBlockedBy(ctx context.Context, q queue, cause v1alpha1.Cause) error {

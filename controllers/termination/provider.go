@@ -1,0 +1,51 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/provider"
+)
+
+func (r *reconciler) callProvider(ctx context.Context, node *corev1.Node, call decide.Call) (state provider.State, err error) {
+	p, err := r.Providers.Get(call.Provider)
+	if err != nil {
+		return "", err
+	}
+	// The clock starts before the live read, so a process that freezes after it wakes up too late to call.
+	ctx, cancel := context.WithTimeout(ctx, provider.CallTimeout)
+	defer cancel()
+	switch call.Errand {
+	case decide.CheckMachine:
+		state, err = p.Check(ctx, call.Machine)
+	case decide.TerminateMachine:
+		if call.Provider.Terminates() {
+			err = r.confirmCommit(ctx, node)
+		}
+		if err == nil {
+			state, err = p.Terminate(ctx, call.Machine)
+		}
+	default:
+		state, err = p.Status(ctx, call.Machine)
+	}
+	log.FromContext(ctx).V(1).Info("provider answered", "provider", call.Provider, "call", call.Errand, "state", state, "problem", err)
+	return state, err
+}
+
+// confirmCommit makes sure, past the cache, that the commit still stands as the step saw it.
+func (r *reconciler) confirmCommit(ctx context.Context, node *corev1.Node) error {
+	var live corev1.Node
+	if err := r.live.Get(ctx, client.ObjectKeyFromObject(node), &live); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("confirm the commit: %w", err)
+	}
+	if live.UID != node.UID || live.Annotations[v1alpha1.AnnotationCommit] != node.Annotations[v1alpha1.AnnotationCommit] {
+		return errOutdated
+	}
+	return ctx.Err()
+}
