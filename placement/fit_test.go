@@ -197,6 +197,7 @@ func TestPendingAndDisplacedPodsAreChargedFirst(t *testing.T) {
 		"gated":                  {two(), pods{web, pod("x", "", "cpu=6", gated)}, ""},
 		"fits nowhere anyway":    {two(), pods{web, pod("x", "", "cpu=9")}, ""},
 		"needs the empty node":   {two(has("cpu=1")), pods{pod("x", "", "cpu=6")}, "shop/x: it needs a node too"},
+		"needs the queued node":  {nodes{node("n", phase(v1alpha1.PhaseTerminable))}, pods{pod("x", "", "cpu=6")}, "shop/x: it needs a node too"},
 		"the node's own daemon":  {two(), pods{pod("d", "", "", daemon, selects(hostKey, "n"))}, ""},
 		"crowded out of its own": {append(three(), node("c", zone("z"))), pods{web, pod("x", "", "cpu=6", away)}, "shop/x: it needs a node too"},
 		"a crowd in another pool": {

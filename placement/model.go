@@ -11,9 +11,6 @@ import (
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// toBeDeletedTaint is on a node that cluster-autoscaler is draining.
-const toBeDeletedTaint = "ToBeDeletedByClusterAutoscaler"
-
 // Model is a cluster, indexed for [Model.Fit]. It never changes, so it is safe to share.
 type Model struct {
 	hosts       []*host
@@ -112,7 +109,7 @@ func (m *Model) add(object *corev1.Pod) {
 
 func roleOf(node *corev1.Node) role {
 	phase := v1alpha1.PhaseOf(node)
-	autoscaled := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == toBeDeletedTaint })
+	autoscaled := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == drain.TaintToBeDeleted })
 	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})

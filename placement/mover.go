@@ -54,7 +54,8 @@ func (r *removal) newMover(p *pod) *mover {
 	// The refusal is that of the node which came closest, so it does not depend on the order of nodes.
 	furthest := -1
 	for _, h := range r.hosts {
-		if h.role != target {
+		// An automatic removal is asked about again when it is queued, and could still be called off.
+		if h.role != target && (h != r.node || h.role != queued || !r.countQueued) {
 			continue
 		}
 		failed := slices.IndexFunc(filters, func(f filter) bool { return !f.sure(h) })
