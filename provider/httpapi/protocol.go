@@ -1,0 +1,35 @@
+// Package httpapi is the provider that hands machines to a server of your own. Its exported types are the
+// protocol, for servers that are written in Go.
+package httpapi
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sundown-dev/sundown/provider"
+)
+
+// The paths below the base URL. Both take a POST of a [Request].
+const (
+	PathTerminate = "/terminate"
+	PathStatus    = "/status"
+)
+
+// Request names a machine. A kubelet can choose its own ProviderID and most of its Labels.
+type Request struct {
+	Node       string            `json:"node"`
+	UID        types.UID         `json:"uid"`
+	ProviderID string            `json:"providerID"`
+	Labels     map[string]string `json:"labels"`
+	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
+	Replace bool `json:"replace"`
+}
+
+// Reply goes with status 200.
+type Reply struct {
+	State provider.State `json:"state"`
+}
+
+// Refusal goes with status 409. It says that the machine is not going, and that this call will not make it go.
+type Refusal struct {
+	Message string `json:"message"`
+}
