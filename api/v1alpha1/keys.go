@@ -6,6 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	DefaultNamespace = "sundown-system"
 	ServiceAccount   = "sundown"
+	LeaseName        = "sundown"
 )
 
 // Labels on a Node.

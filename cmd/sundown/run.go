@@ -26,8 +26,6 @@ import (
 	"github.com/sundown-dev/sundown/webhook"
 )
 
-const leaseName = "sundown"
-
 func run(ctx context.Context, f flags) error {
 	providers, err := f.providers.build(ctx)
 	if err != nil {
@@ -89,7 +87,7 @@ func checkPrerequisites(ctx context.Context, clientset kubernetes.Interface, f f
 	defer cancel()
 	permissions := prerequisites.ClusterPermissions()
 	if f.leaderElect {
-		permissions = append(permissions, prerequisites.LeasePermissions(f.namespace, leaseName)...)
+		permissions = append(permissions, prerequisites.LeasePermissions(f.namespace, v1alpha1.LeaseName)...)
 	}
 	return errors.Join(
 		prerequisites.Certificate(f.webhookCertDir),
@@ -110,7 +108,7 @@ func newManager(config *rest.Config, f flags) (manager.Manager, error) {
 		Metrics:                 metricsserver.Options{BindAddress: f.metricsAddress},
 		HealthProbeBindAddress:  f.probeAddress,
 		LeaderElection:          f.leaderElect,
-		LeaderElectionID:        leaseName,
+		LeaderElectionID:        v1alpha1.LeaseName,
 		LeaderElectionNamespace: f.namespace,
 		// Safe because the process exits as soon as the manager stops.
 		LeaderElectionReleaseOnCancel: true,

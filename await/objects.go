@@ -1,0 +1,157 @@
+package await
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const firstBackoff, maxBackoff = 50 * time.Millisecond, 2 * time.Second
+
+// Objects is a Source of the objects that a list of that kind, with those options, would hold.
+//
+// Its watch starts at the very version of its list, so nothing falls between the two. It resumes a
+// watch that drops, and lists again when one has expired. An error ends it only at the start: later
+// ones are taken for an API server that is restarting.
+func Objects[T client.Object](c client.WithWatch, kind client.ObjectList, options ...client.ListOption) Source[T] {
+	return func(ctx context.Context, emit func(Event[T])) error {
+		f := &follower[T]{client: c, kind: kind, options: options, emit: emit, known: map[types.UID]T{}}
+		for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+			before := f.version
+			err := f.follow(ctx)
+			switch {
+			case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
+				f.version = ""
+			case err != nil && !f.synced && ctx.Err() == nil:
+				return err
+			case f.version != before:
+				backoff = firstBackoff
+			}
+			select {
+			case <-time.After(backoff):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+type follower[T client.Object] struct {
+	client  client.WithWatch
+	kind    client.ObjectList
+	options []client.ListOption
+	emit    func(Event[T])
+
+	known map[types.UID]T
+	// version is where to resume; empty if it takes a list to find out.
+	version string
+	synced  bool
+}
+
+// follow runs one watch to its end.
+func (f *follower[T]) follow(ctx context.Context) error {
+	if f.version == "" {
+		if err := f.list(ctx); err != nil {
+			return err
+		}
+	}
+	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true}}
+	w, err := f.client.Watch(ctx, f.newList(), append(slices.Clone(f.options), from)...)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	if !f.synced {
+		f.synced = true
+		f.emit(Event[T]{Type: Synced})
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case event, open := <-w.ResultChan():
+			if !open {
+				return nil
+			}
+			if err := f.handle(event); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (f *follower[T]) handle(event watch.Event) error {
+	object, ok := event.Object.(T)
+	if event.Type == watch.Error || !ok {
+		return apierrors.FromObject(event.Object)
+	}
+	f.version = object.GetResourceVersion()
+	switch event.Type {
+	case watch.Added, watch.Modified:
+		f.changed(object)
+	case watch.Deleted:
+		f.gone(object)
+	default:
+	}
+	return nil
+}
+
+// list emits how the objects differ from those known, deletions first: a name may have been reused.
+func (f *follower[T]) list(ctx context.Context) error {
+	list := f.newList()
+	if list == nil {
+		return errors.New("the kind to watch is not a list")
+	}
+	if err := f.client.List(ctx, list, f.options...); err != nil {
+		return err
+	}
+	var objects []T
+	present := map[types.UID]bool{}
+	if err := meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
+		object, ok := item.(T)
+		if !ok {
+			return fmt.Errorf("%T does not hold objects of type %T", list, object)
+		}
+		objects, present[object.GetUID()] = append(objects, object), true
+		return nil
+	}); err != nil {
+		return err
+	}
+	for uid, object := range f.known {
+		if !present[uid] {
+			f.gone(object)
+		}
+	}
+	for _, object := range objects {
+		if old, known := f.known[object.GetUID()]; !known || old.GetResourceVersion() != object.GetResourceVersion() {
+			f.changed(object)
+		}
+	}
+	f.version = list.GetResourceVersion()
+	return nil
+}
+
+func (f *follower[T]) newList() client.ObjectList {
+	list, _ := f.kind.DeepCopyObject().(client.ObjectList)
+	return list
+}
+
+func (f *follower[T]) changed(object T) {
+	f.known[object.GetUID()] = object
+	f.emit(Event[T]{Type: Changed, Object: object})
+}
+
+func (f *follower[T]) gone(object T) {
+	delete(f.known, object.GetUID())
+	f.emit(Event[T]{Type: Gone, Object: object})
+}

@@ -1,0 +1,112 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
+
+type deleteOptions struct {
+	deadline  string
+	now, wait bool
+	timeout   time.Duration
+}
+
+func (a *app) delete() *cobra.Command {
+	var o deleteOptions
+	cmd := &cobra.Command{
+		Use:     "delete (NODE... | -l SELECTOR)",
+		Short:   "Drain and remove nodes, and follow them until they are gone",
+		Long:    "Drain and remove nodes, and follow them until they are gone.\n\n" + exitCodes,
+		Example: "  kubectl sundown delete worker-1\n  kubectl sundown delete -l pool=old --deadline=30m --timeout=2h",
+		Args:    a.someNodes,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			annotations := map[string]string{}
+			if cmd.Flags().Changed("deadline") {
+				if _, err := v1alpha1.ParseDeadline(o.deadline); err != nil {
+					return fmt.Errorf("--deadline: %w", err)
+				}
+				annotations[v1alpha1.AnnotationDeadline] = o.deadline
+			}
+			if o.now {
+				annotations[v1alpha1.AnnotationUrgent] = "true"
+			}
+			return a.follow(cmd.Context(), args, following{
+				timeout: o.timeout, skip: !o.wait,
+				first: func(ctx context.Context, c *cluster, node *corev1.Node) error {
+					return c.request(ctx, node, annotations)
+				},
+			})
+		},
+	}
+	cmd.Flags().StringVar(&o.deadline, "deadline", "", "Override disruption budgets to be done by then: a duration or an RFC 3339 time")
+	cmd.Flags().BoolVar(&o.now, "now", false, "Start without waiting for a slot; budgets and grace periods still hold")
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "Follow the nodes until they are gone")
+	timeoutFlag(cmd, &o.timeout)
+	return cmd
+}
+
+// request asks for the node's removal. It tries everything as a dry run first, so that a delete which
+// would skip the drain is never sent, and a refusal leaves nothing half done.
+func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations map[string]string) error {
+	if why := whyUnmanaged(node); why != "" {
+		return fmt.Errorf("it is unmanaged (%s), so deleting it would not drain it", why)
+	}
+	annotate := func(options ...client.PatchOption) error {
+		if len(annotations) == 0 {
+			return nil
+		}
+		_, err := c.edit(ctx, node, func(n *corev1.Node) error {
+			for key, value := range annotations {
+				metav1.SetMetaDataAnnotation(&n.ObjectMeta, key, value)
+			}
+			return nil
+		}, options...)
+		return err
+	}
+	// The name alone may be another node's by now.
+	only := client.Preconditions{UID: &node.UID}
+	err := c.quiet.Delete(ctx, node.DeepCopy(), only, client.DryRunAll)
+	if err == nil {
+		err = c.confirmKept(ctx, node)
+	}
+	if err = unlessConverted(err); err == nil {
+		err = annotate(client.DryRunAll)
+	}
+	if err == nil {
+		err = unlessConverted(c.Delete(ctx, node.DeepCopy(), only))
+	}
+	// After the delete, since a deadline on a node that is not leaving would lie in wait for its next removal.
+	if err == nil {
+		err = annotate()
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// confirmKept is for a delete that nothing denies, which is safe only if the node is done or our finalizer keeps it.
+func (c *cluster) confirmKept(ctx context.Context, node *corev1.Node) error {
+	var live corev1.Node
+	if err := c.Get(ctx, client.ObjectKeyFromObject(node), &live); err != nil {
+		return err
+	}
+	if v1alpha1.Held(&live) || v1alpha1.PhaseOf(&live) == v1alpha1.PhaseTerminated {
+		return nil
+	}
+	return errors.New("deleting it would not drain it, because Sundown's webhook is missing or exempts you; see kubectl sundown status")
+}
+
+func unlessConverted(err error) error {
+	if apierrors.ReasonForError(err) == v1alpha1.ReasonTerminationStarted {
+		return nil
+	}
+	return err
+}

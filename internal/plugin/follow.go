@@ -1,0 +1,126 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/await"
+)
+
+// following is what delete and wait have in common.
+type following struct {
+	// goal is empty for the Node to be gone.
+	goal    v1alpha1.Phase
+	timeout time.Duration
+	// first is done to each node once the watch is open.
+	first func(context.Context, *cluster, *corev1.Node) error
+	skip  bool
+}
+
+func (a *app) follow(ctx context.Context, args []string, f following) error {
+	if f.timeout < 0 {
+		return fmt.Errorf("--timeout is %s, and cannot be negative", f.timeout)
+	}
+	c, selected, err := a.open(args)
+	if err != nil {
+		return err
+	}
+	nodes, missing, err := c.find(ctx, selected)
+	if err != nil {
+		return err
+	}
+	a.sayIfNone(nodes, missing)
+	for _, name := range missing {
+		say(a.Out, "node/"+name+" not found, so it is gone already")
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+
+	t := newTracker(nodes, f.goal)
+	w, err := await.Start(ctx, t.sources(c, f.skip), t.observe)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	if c.leaderless(ctx) {
+		say(a.ErrOut, "Warning: "+noLeader)
+	}
+	failed := each(nodes, func(node *corev1.Node) error {
+		if f.first == nil {
+			return nil
+		}
+		err := f.first(ctx, c, node)
+		if err != nil {
+			t.drop(node)
+		} else if f.skip {
+			say(a.Out, "node/"+node.Name+" removal requested")
+		}
+		return err
+	})
+	// The others may take hours, so the bad news comes now.
+	if failed != nil && ctx.Err() == nil {
+		a.complain(failed)
+	}
+
+	code, err := a.watchUntilDone(ctx, w, t, f)
+	switch {
+	case err != nil:
+		return err
+	case failed != nil && code != ExitInterrupted:
+		return exit(ExitError)
+	}
+	return exit(code)
+}
+
+func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object], t *tracker, f following) (ExitCode, error) {
+	limited := ctx
+	if f.timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, f.timeout)
+		defer cancel()
+	}
+	condition, view := await.None[client.Object](), display(silent{})
+	if !f.skip {
+		condition, view = t.done, newDisplay(a.Out)
+	}
+	t.showOn(view)
+	_, err := w.Until(limited, condition)
+	view.close()
+
+	switch {
+	case ctx.Err() != nil:
+		say(a.ErrOut, "Stopped watching. The removal goes on: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
+		return ExitInterrupted, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		say(a.ErrOut, fmt.Sprintf("Timed out after %s. The removal goes on.", f.timeout))
+		for _, line := range t.whatIsLeft() {
+			say(a.ErrOut, line)
+		}
+		return ExitTimeout, nil
+	case t.anyCancelled():
+		return ExitCancelled, err
+	}
+	return ExitOK, err
+}
+
+// sources watch the nodes and, unless nothing is going to be shown, their pods and Events.
+func (t *tracker) sources(c *cluster, nodesOnly bool) source {
+	var names []string
+	for _, f := range t.followed {
+		names = append(names, f.node.Name)
+	}
+	if nodesOnly {
+		return c.nodesNamed(names)
+	}
+	// Events about objects with no namespace are kept in the default one.
+	events := await.Objects[client.Object](c, &corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.kind": "Node"})
+	return await.Merge(c.nodesNamed(names), t.source(c, names), ifPermitted(events, func() {}))
+}

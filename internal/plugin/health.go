@@ -1,0 +1,67 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+const noLeader = "no Sundown leader is running, so no node moves on"
+
+// problems says what is wrong with the installation, and what the user may not check.
+func (c *cluster) problems(ctx context.Context) []string {
+	var problems []string
+	switch leading, err := c.hasLeader(ctx); {
+	case err != nil:
+		problems = append(problems, text.Line("cannot tell whether a leader is running: "+err.Error()))
+	case !leading:
+		problems = append(problems, fmt.Sprintf("%s; see kubectl get pods -n %s", noLeader, c.namespace))
+	}
+
+	policy := []client.Object{&admissionregistrationv1.ValidatingAdmissionPolicy{}, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}}
+	for _, part := range []struct {
+		what, name, without string
+		kinds               []client.Object
+	}{
+		{"webhook", "sundown", "kubectl delete node skips the drain", []client.Object{&admissionregistrationv1.ValidatingWebhookConfiguration{}}},
+		{"seal", "sundown-seal", "a pod can be placed on a node that is about to be terminated", policy},
+		{"guard", "sundown-guard", "whoever may patch a node can remove it", policy},
+	} {
+		var err error
+		for _, kind := range part.kinds {
+			if err == nil {
+				err = c.Get(ctx, client.ObjectKey{Name: part.name}, kind)
+			}
+		}
+		if apierrors.IsNotFound(err) {
+			problems = append(problems, fmt.Sprintf("the %s is missing, so %s; install Sundown again", part.what, part.without))
+		} else if err != nil {
+			problems = append(problems, text.Line(fmt.Sprintf("cannot tell whether the %s is installed: %v", part.what, err)))
+		}
+	}
+	return problems
+}
+
+func (c *cluster) hasLeader(ctx context.Context) (bool, error) {
+	var lease coordinationv1.Lease
+	if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: v1alpha1.LeaseName}, &lease); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	lasts := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < lasts, nil
+}
+
+// leaderless is false where the user may not look.
+func (c *cluster) leaderless(ctx context.Context) bool {
+	leading, err := c.hasLeader(ctx)
+	return err == nil && !leading
+}

@@ -1,0 +1,163 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/placement"
+)
+
+type planReport struct {
+	Nodes []nodePlan `json:"nodes"`
+}
+
+type nodePlan struct {
+	drain.Plan
+	Policy    string                `json:"policy,omitempty"`
+	Unmanaged string                `json:"unmanaged,omitempty"`
+	Provider  v1alpha1.ProviderName `json:"provider"`
+	Deadline  string                `json:"deadline,omitempty"`
+	Blockers  []drain.Blocker       `json:"blockers,omitempty"`
+	Fits      bool                  `json:"fits"`
+	Misfits   []placement.Misfit    `json:"misfits,omitempty"`
+}
+
+func (a *app) plan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan (NODE... | -l SELECTOR)",
+		Short: "Show what removing nodes would do, and whether their pods fit elsewhere; change nothing",
+		Args:  a.someNodes,
+	}
+	output := outputFlag(cmd, "json", "yaml")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.runPlan(cmd.Context(), args, output) }
+	return cmd
+}
+
+func (a *app) runPlan(ctx context.Context, args []string, output *format) error {
+	c, selected, err := a.open(args)
+	if err != nil {
+		return err
+	}
+	nodes, missing, err := c.find(ctx, selected)
+	if err != nil {
+		return err
+	}
+	a.sayIfNone(nodes, missing)
+	model, err := c.modelWithout(ctx, nodes)
+	if err != nil {
+		return err
+	}
+	report := planReport{Nodes: []nodePlan{}}
+	err = each(nodes, func(node *corev1.Node) error {
+		plan, err := c.planFor(ctx, node, model)
+		if err == nil {
+			report.Nodes = append(report.Nodes, plan)
+		}
+		return err
+	})
+	if output.structured() {
+		return errors.Join(encode(a.Out, output, report), err, notFound(missing))
+	}
+	for i, plan := range report.Nodes {
+		if i > 0 {
+			say(a.Out, "")
+		}
+		err = errors.Join(err, a.printPlan(plan))
+	}
+	return errors.Join(err, notFound(missing))
+}
+
+// modelWithout is the cluster as if all these nodes had been asked for, so that none counts on another's room.
+func (c *cluster) modelWithout(ctx context.Context, leaving []*corev1.Node) (*placement.Model, error) {
+	all, err := placement.Read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	for i := range all.Nodes {
+		node := &all.Nodes[i]
+		if !v1alpha1.PhaseOf(node).Leaving() && slices.ContainsFunc(leaving, func(n *corev1.Node) bool { return n.UID == node.UID }) {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelPhase, string(v1alpha1.PhaseTerminable))
+		}
+	}
+	return placement.NewModel(all), nil
+}
+
+func (c *cluster) planFor(ctx context.Context, node *corev1.Node, model *placement.Model) (nodePlan, error) {
+	plan := nodePlan{Policy: node.Labels[v1alpha1.LabelPolicy], Unmanaged: whyUnmanaged(node), Misfits: model.Fit(node.Name, true)}
+	var policy v1alpha1.TerminationPolicy
+	if plan.Policy != "" {
+		if err := c.Get(ctx, client.ObjectKey{Name: plan.Policy}, &policy); client.IgnoreNotFound(err) != nil {
+			return plan, err
+		}
+	}
+	snapshot, err := drain.Take(ctx, c, node, drain.Settings{DrainSpec: policy.Spec.Drain, Namespace: c.namespace})
+	if err != nil {
+		return plan, err
+	}
+	plan.Plan = drain.NewPlan(time.Now(), snapshot, drain.Progress{})
+	plan.Provider, plan.Fits = policy.Spec.Provider.OrNone(), len(plan.Misfits) == 0
+
+	deadline, problem := v1alpha1.DeadlineFor(node, policy.Spec.Drain)
+	if plan.Deadline = text.Line(deadline); problem != nil {
+		plan.Warnings = append(plan.Warnings, text.Line(problem.Error()))
+	}
+	localData, err := drain.LocalData(ctx, c, node, plan.Provider)
+	plan.Blockers = drain.SortBlockers(append(plan.Foreseen(), localData...))
+	return plan, err
+}
+
+func (a *app) printPlan(p nodePlan) error {
+	switch {
+	case p.Unmanaged != "":
+		say(a.Out, fmt.Sprintf("node/%s is unmanaged (%s), so a delete would drain nothing. Under a default policy:", p.Node, p.Unmanaged))
+	case p.Provider.Terminates():
+		say(a.Out, fmt.Sprintf("node/%s, policy %s: provider %s terminates the machine", p.Node, p.Policy, p.Provider))
+	default:
+		say(a.Out, fmt.Sprintf("node/%s, policy %s: the machine keeps running", p.Node, p.Policy))
+	}
+	table := printers.GetNewTabWriter(a.Out)
+	for i := range p.Pods {
+		if i == 0 {
+			row(table, "POD", "TREATMENT", "GROUP", "REASON")
+		}
+		pod := &p.Pods[i]
+		row(table, pod.String(), string(pod.Treatment), string(pod.Group), pod.Reason)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if p.Deadline != "" {
+		say(a.Out, "Deadline: "+p.Deadline+", which overrides disruption budgets")
+	}
+	if n := len(p.Attachments); n > 0 {
+		say(a.Out, "Would wait for "+text.Count(n, "volume")+" to detach")
+	}
+	for _, blocker := range p.Blockers {
+		say(a.Out, fmt.Sprintf("Would block (%s): %s", blocker.Cause, blocker.Message))
+	}
+	for _, warning := range p.Warnings {
+		say(a.Out, "Caution: "+warning)
+	}
+	for _, misfit := range p.Misfits {
+		say(a.Out, fmt.Sprintf("Might not fit: pod %s: %s", misfit.Pod, misfit.Reason))
+	}
+	switch {
+	case p.Left() == 0:
+		say(a.Out, "No pod has to leave.")
+	case p.Fits:
+		say(a.Out, "Its pods fit elsewhere.")
+	}
+	return nil
+}

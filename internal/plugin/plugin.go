@@ -1,0 +1,92 @@
+// Package plugin is kubectl sundown: one file to a verb, and a few for what they share.
+//
+// All text from the cluster passes through package text on its way to the terminal.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+// ExitCode is how the plugin ends.
+type ExitCode int
+
+// The exit codes.
+const (
+	ExitOK          ExitCode = 0
+	ExitError       ExitCode = 1
+	ExitCancelled   ExitCode = 2
+	ExitTimeout     ExitCode = 3
+	ExitInterrupted ExitCode = 130
+)
+
+// exit ends the plugin with a code, when all has been said.
+type exit ExitCode
+
+func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// app is what every verb shares.
+type app struct {
+	genericiooptions.IOStreams
+	config   *genericclioptions.ConfigFlags
+	selector string
+}
+
+// Run runs the plugin with these arguments. ctx ends on Ctrl-C.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) ExitCode {
+	a := &app{IOStreams: streams, config: genericclioptions.NewConfigFlags(true)}
+	root := &cobra.Command{
+		Use:               "sundown",
+		Short:             "See and steer the removal of nodes",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sundown"},
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	a.config.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().Lookup("namespace").Usage = "The namespace that Sundown is installed in (default sundown-system)"
+	for _, verb := range []*cobra.Command{a.status(), a.plan(), a.delete(), a.wait(), a.cancel(), a.release()} {
+		verb.Flags().StringVarP(&a.selector, "selector", "l", "", "Select nodes by label, as in -l pool=batch")
+		verb.ValidArgsFunction = a.completeNodes
+		root.AddCommand(verb)
+	}
+	root.SetArgs(args)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+
+	err := root.ExecuteContext(ctx)
+	if code, said := errors.AsType[exit](err); said {
+		return ExitCode(code)
+	}
+	switch {
+	case err == nil:
+		return ExitOK
+	case ctx.Err() != nil:
+		return ExitInterrupted
+	}
+	a.complain(err)
+	return ExitError
+}
+
+func (a *app) complain(err error) {
+	for line := range strings.Lines(err.Error()) {
+		if line = text.Line(line); line != "" {
+			say(a.ErrOut, "error: "+line)
+		}
+	}
+}
+
+// say writes one line of printable text, keeping its indent. A reader that has gone ends the plugin by SIGPIPE.
+func say(w io.Writer, line string) {
+	indent := line[:len(line)-len(strings.TrimLeft(line, " "))]
+	_, _ = fmt.Fprintln(w, indent+text.Line(line))
+}

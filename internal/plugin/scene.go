@@ -1,0 +1,168 @@
+package plugin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/await"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+type (
+	source = await.Source[client.Object]
+	event  = await.Event[client.Object]
+)
+
+// fewNodes is how many nodes get watches of their own. More share one on the whole cluster.
+const fewNodes = 50
+
+// nodesNamed watches the nodes, and perhaps others; with no names, all.
+func (c *cluster) nodesNamed(names []string) source {
+	return c.byName(&corev1.NodeList{}, metav1.ObjectNameField, names)
+}
+
+func (c *cluster) byName(kind client.ObjectList, field string, names []string) source {
+	if len(names) == 0 || len(names) > fewNodes {
+		return await.Objects[client.Object](c, kind)
+	}
+	var sources []source
+	for _, name := range names {
+		sources = append(sources, await.Objects[client.Object](c, kind, client.MatchingFields{field: name}))
+	}
+	return await.Merge(sources...)
+}
+
+// ifPermitted lets a user who may only see nodes do without the rest. It sets denied before it is Synced.
+func ifPermitted(s source, denied func()) source {
+	return func(ctx context.Context, emit func(event)) error {
+		err := s(ctx, emit)
+		if !apierrors.IsForbidden(err) {
+			return err
+		}
+		denied()
+		emit(event{Type: await.Synced})
+		<-ctx.Done()
+		return ctx.Err()
+	}
+}
+
+// scene knows the pods of the nodes that are being looked at.
+type scene struct {
+	pods map[string]map[types.UID]*corev1.Pod
+	// blind is set if the user may not list pods.
+	blind bool
+}
+
+func newScene() *scene { return &scene{pods: map[string]map[types.UID]*corev1.Pod{}} }
+
+func (s *scene) source(c *cluster, names []string) source {
+	return ifPermitted(c.byName(&corev1.PodList{}, drain.NodeNameField, names), func() { s.blind = true })
+}
+
+func (s *scene) observe(e event) {
+	pod, isPod := e.Object.(*corev1.Pod)
+	if !isPod {
+		return
+	}
+	node := pod.Spec.NodeName
+	if s.pods[node] == nil {
+		s.pods[node] = map[types.UID]*corev1.Pod{}
+	}
+	if s.pods[node][pod.UID] = pod; e.Type == await.Gone {
+		delete(s.pods[node], pod.UID)
+	}
+}
+
+// left returns the pods that have yet to leave the node.
+func (s *scene) left(node string) []*corev1.Pod {
+	pods := slices.DeleteFunc(slices.Collect(maps.Values(s.pods[node])), func(p *corev1.Pod) bool { return drain.Finished(p) || drain.Stays(p) })
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name) })
+	return pods
+}
+
+// nodeStatus is a node as the plugin shows it, in tables and with -o.
+type nodeStatus struct {
+	Name      string         `json:"name"`
+	Policy    string         `json:"policy,omitempty"`
+	Unmanaged string         `json:"unmanaged,omitempty"`
+	Phase     v1alpha1.Phase `json:"phase,omitempty"`
+	Since     time.Time      `json:"since,omitzero"`
+	// PodsLeft is absent if the user may not list pods.
+	PodsLeft    *int           `json:"podsLeft,omitempty"`
+	BlockedBy   v1alpha1.Cause `json:"blockedBy,omitempty"`
+	Detail      []string       `json:"detail,omitempty"`
+	RequestedBy string         `json:"requestedBy,omitempty"`
+	Automatic   bool           `json:"automatic,omitempty"`
+	Committed   bool           `json:"committed,omitempty"`
+	Deleted     bool           `json:"deleted,omitempty"`
+}
+
+func (s *scene) describe(node *corev1.Node) nodeStatus {
+	status := nodeStatus{
+		Name: node.Name, Policy: node.Labels[v1alpha1.LabelPolicy], Unmanaged: whyUnmanaged(node), Phase: v1alpha1.PhaseOf(node),
+		BlockedBy: v1alpha1.BlockedBy(node), Committed: v1alpha1.Committed(node),
+	}
+	if !s.blind {
+		status.PodsLeft = new(len(s.left(node.Name)))
+	}
+	for line := range strings.Lines(node.Annotations[v1alpha1.AnnotationDetail]) {
+		status.Detail = append(status.Detail, text.Line(line))
+	}
+	state, _ := v1alpha1.ReadState(node) // the detail tells of an unreadable record
+	if state.Phase == status.Phase {
+		status.Since = state.Since
+	}
+	if removal := state.Removal; removal != nil {
+		status.RequestedBy, status.Automatic = text.Line(removal.By), removal.Automatic
+	}
+	return status
+}
+
+// whyUnmanaged returns "" for a managed node.
+func whyUnmanaged(node *corev1.Node) string {
+	if why := v1alpha1.WhyUnmanaged(node); why != "" && !v1alpha1.PhaseOf(node).Leaving() {
+		return text.Line(why)
+	}
+	if !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) {
+		return "no policy has taken it on"
+	}
+	return ""
+}
+
+func (n nodeStatus) phase() string {
+	if n.Deleted {
+		return "deleted"
+	}
+	// One word, so that columns can be cut.
+	return strings.ReplaceAll(n.Phase.Describe(), " ", "-")
+}
+
+func (n nodeStatus) age(now time.Time) string {
+	if n.Since.IsZero() || n.Deleted {
+		return "-"
+	}
+	return duration.HumanDuration(max(now.Sub(n.Since), 0))
+}
+
+func (n nodeStatus) pods() string {
+	switch {
+	case n.Deleted:
+		return "-"
+	case n.PodsLeft == nil:
+		return "?"
+	}
+	return strconv.Itoa(*n.PodsLeft)
+}

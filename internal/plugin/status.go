@@ -1,0 +1,166 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/await"
+	"github.com/sundown-dev/sundown/internal/text"
+)
+
+type statusReport struct {
+	Nodes    []nodeStatus `json:"nodes"`
+	Problems []string     `json:"problems,omitempty"`
+}
+
+type statusOptions struct {
+	output           *format
+	watch, noHeaders bool
+}
+
+func (a *app) status() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:     "status [NODE... | -l SELECTOR]",
+		Short:   "Show nodes with their policy, phase and blocker, and what is wrong with Sundown itself",
+		Example: "  kubectl sundown status -w\n  kubectl sundown status -l sundown.dev/blocked-by -o wide",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.runStatus(cmd.Context(), args, o) },
+	}
+	o.output = outputFlag(cmd, "json", "yaml", "wide", "name")
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Go on, and print each node again when it changes")
+	cmd.Flags().BoolVar(&o.noHeaders, "no-headers", false, "Leave out the table's header")
+	return cmd
+}
+
+func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) error {
+	c, selected, err := a.open(args)
+	if err != nil {
+		return err
+	}
+	b := &board{scene: newScene(), selected: selected, nodes: map[string]*corev1.Node{}}
+	w, err := await.Start(ctx, await.Merge(c.nodesNamed(selected.names), b.source(c, selected.names)), b.observe)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+
+	report := statusReport{Nodes: b.all(), Problems: c.problems(ctx)}
+	show := a.statusPrinter(o)
+	if o.output.structured() && !o.watch {
+		err = encode(a.Out, o.output, report)
+	} else {
+		for _, problem := range report.Problems {
+			say(a.ErrOut, "Warning: "+problem)
+		}
+		err = show(report.Nodes)
+	}
+	missing := slices.DeleteFunc(slices.Clone(selected.names), func(name string) bool { return b.nodes[name] != nil })
+	if len(report.Nodes)+len(missing) == 0 && !o.output.structured() {
+		say(a.ErrOut, "No nodes found")
+	}
+	if err = errors.Join(err, notFound(missing)); err != nil || !o.watch {
+		return err
+	}
+	b.shown = map[string]nodeStatus{}
+	for _, status := range report.Nodes {
+		b.shown[status.Name] = status
+	}
+	_, err = w.Until(ctx, func(await.State[client.Object]) (bool, error) { return false, show(b.news()) })
+	return err
+}
+
+// board keeps the selected nodes, and tells which have changed.
+type board struct {
+	*scene
+	selected selection
+	nodes    map[string]*corev1.Node
+	shown    map[string]nodeStatus
+	changed  []nodeStatus
+}
+
+func (b *board) observe(e event) {
+	b.scene.observe(e)
+	switch object := e.Object.(type) {
+	case *corev1.Pod:
+		if node := b.nodes[object.Spec.NodeName]; node != nil {
+			b.note(b.describe(node))
+		}
+	case *corev1.Node:
+		// A node that stops matching gets a last row, which shows why.
+		if b.nodes[object.Name] != nil || b.selected.matches(object) {
+			status := b.describe(object)
+			status.Deleted = e.Type == await.Gone
+			b.note(status)
+		}
+		if b.nodes[object.Name] = object; e.Type == await.Gone || !b.selected.matches(object) {
+			delete(b.nodes, object.Name)
+		}
+	}
+}
+
+func (b *board) note(status nodeStatus) {
+	if b.shown != nil && !reflect.DeepEqual(b.shown[status.Name], status) {
+		b.shown[status.Name], b.changed = status, append(b.changed, status)
+	}
+}
+
+func (b *board) news() (changed []nodeStatus) {
+	changed, b.changed = b.changed, nil
+	return changed
+}
+
+func (b *board) all() []nodeStatus {
+	all := make([]nodeStatus, 0, len(b.nodes))
+	for _, node := range b.nodes {
+		all = append(all, b.describe(node))
+	}
+	slices.SortFunc(all, func(a, b nodeStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+// statusPrinter returns a function that prints rows, under one header.
+func (a *app) statusPrinter(o statusOptions) func([]nodeStatus) error {
+	table, headed := printers.GetNewTabWriter(a.Out), o.noHeaders
+	return func(nodes []nodeStatus) error {
+		for _, n := range nodes {
+			switch {
+			case o.output.structured():
+				if err := encode(a.Out, o.output, n); err != nil {
+					return err
+				}
+			case o.output.chosen == "name":
+				say(a.Out, "node/"+n.Name)
+			default:
+				if !headed {
+					row(table, "NAME", "POLICY", "PHASE", "SINCE", "PODS", "BLOCKED-BY", "DETAIL")
+					headed = true
+				}
+				row(table, n.Name, cmp.Or(n.Policy, "<none>"), n.phase(), n.age(time.Now()), n.pods(),
+					cmp.Or(string(n.BlockedBy), "-"), n.detail(o.output.chosen == "wide"))
+			}
+		}
+		return table.Flush()
+	}
+}
+
+// detail is the cause of the first blocker or, if wide, all of them with their ways out.
+func (n nodeStatus) detail(wide bool) string {
+	switch {
+	case n.Unmanaged != "":
+		return "unmanaged: " + n.Unmanaged
+	case wide || len(n.Detail) == 0:
+		return cmp.Or(strings.Join(n.Detail, " | "), "-")
+	}
+	cause, _, _ := strings.Cut(n.Detail[0], "; ")
+	return text.Clip(cause, 120)
+}
