@@ -3,7 +3,9 @@ package drain
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -33,16 +35,19 @@ func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, pro
 	return blockers, nil
 }
 
+var nodeKeys = []string{"node", "nodeid", "node-id", "nodename", "node-name", "host", "hostname"}
+
 // livesOn tells a volume on the machine from one in its zone, even where the zone has no other node.
 func livesOn(volume *corev1.PersistentVolume, node *corev1.Node) bool {
 	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 		return false
 	}
 	required := volume.Spec.NodeAffinity.Required
-	// Drivers each have their own key, but the value is the node's name.
+	// Drivers each have their own key, but either it or its value says that one node is meant.
 	namesNode := func(r corev1.NodeSelectorRequirement) bool {
+		key := strings.ToLower(path.Base(r.Key))
 		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 &&
-			(r.Values[0] == node.Name || r.Values[0] == node.Labels[corev1.LabelHostname])
+			(slices.Contains(nodeKeys, key) || r.Values[0] == node.Name || r.Values[0] == node.Labels[corev1.LabelHostname])
 	}
 	allowsOthers := slices.ContainsFunc(required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
 		return !slices.ContainsFunc(term.MatchExpressions, namesNode) && !slices.ContainsFunc(term.MatchFields, namesNode)

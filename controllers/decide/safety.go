@@ -49,6 +49,9 @@ func (s *step) untimely(spec *v1alpha1.UnderutilizedSpec) []drain.Blocker {
 	if !v1alpha1.NodeReady(node) {
 		blockers = append(blockers, drain.Block(v1alpha1.CauseState, "the node is not Ready, so what runs on it is not known; mend it, or delete it yourself"))
 	}
+	if s.paused() {
+		blockers = append(blockers, drain.Block(v1alpha1.CauseConcurrency, "policy "+s.view.Policy.Name+" starts no removals (maxConcurrent: 0); raise that"))
+	}
 	until(node.CreationTimestamp.Add(spec.MinNodeAge.Or(v1alpha1.DefaultMinNodeAge)), "the node is younger than underutilized.minNodeAge")
 	until(s.state.RestUntil, "its last automatic removal was given up, so the node rests")
 	if schedule, err := spec.Schedule(); err != nil {

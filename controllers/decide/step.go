@@ -73,7 +73,9 @@ func (s *step) examine() {
 			return
 		}
 	}
-	if s.automatic() && !s.keepsItsReason() {
+	// A commit can be lifted below, and the removal's reason is then checked by the next step.
+	automatic := s.automatic()
+	if automatic && !s.keepsItsReason() {
 		return
 	}
 	switch s.state.Phase {
@@ -88,7 +90,7 @@ func (s *step) examine() {
 	case v1alpha1.PhaseTerminated:
 		s.examineTerminated()
 	}
-	if s.automatic() && !s.facts.Cancelled {
+	if automatic && s.automatic() && !s.facts.Cancelled {
 		s.giveUpIfBlocked()
 	}
 }

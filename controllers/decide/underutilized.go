@@ -68,6 +68,8 @@ func (s *step) automatic() bool {
 	return s.state.Removal != nil && s.state.Removal.Automatic && s.commit == nil
 }
 
+func (s *step) paused() bool { return s.settings().Slots(1) == 0 }
+
 // callOff cancels an automatic removal.
 func (s *step) callOff(why string) { s.facts.Cancelled, s.calledOff = true, why }
 
@@ -75,6 +77,11 @@ func (s *step) callOff(why string) { s.facts.Cancelled, s.calledOff = true, why 
 func (s *step) keepsItsReason() bool {
 	if !s.underutilized().Removes() {
 		s.callOff("the policy no longer removes underutilized nodes")
+		return false
+	}
+	// Left in the queue, it would keep every other policy's scale-down waiting.
+	if s.state.Phase == v1alpha1.PhaseTerminable && s.paused() {
+		s.callOff("the policy's maxConcurrent is 0")
 		return false
 	}
 	if s.lacksSnapshot() {
@@ -92,7 +99,8 @@ func (s *step) giveUpIfBlocked() {
 	removal, blockers := s.state.Removal, drain.SortBlockers(s.out.Blockers)
 	// These two come last in the order, and are waits that the policy asks for.
 	if len(blockers) == 0 || blockers[0].Cause == v1alpha1.CauseLoadBalancer || blockers[0].Cause == v1alpha1.CauseConcurrency {
-		if !s.undecided {
+		// Between a provider's refusals nothing blocks, though nothing gets better.
+		if !s.undecided && removal.Refusals == 0 {
 			removal.BlockedSince = time.Time{}
 		}
 		return

@@ -50,7 +50,7 @@ func newSurvey(cluster placement.Cluster) *survey {
 				s.serving[policy] = sets.New[string]()
 			}
 			s.serving[policy].Insert(node.Name)
-		} else if leavesUnasked(node) {
+		} else if movesUnasked(node) {
 			automatic.Insert(node.Name)
 		}
 	}
@@ -62,9 +62,13 @@ func newSurvey(cluster placement.Cluster) *survey {
 	return s
 }
 
-func leavesUnasked(node *corev1.Node) bool {
+// movesUnasked leaves out a node that has failed its preflight, which delays no other and is asked
+// about again before it starts.
+func movesUnasked(node *corev1.Node) bool {
 	state, err := v1alpha1.ReadState(node)
-	return err == nil && state.Removal != nil && state.Removal.Automatic
+	cause := v1alpha1.BlockedBy(node)
+	starting := state.Phase == v1alpha1.PhaseTerminable && (cause == "" || cause == v1alpha1.CauseConcurrency)
+	return err == nil && (starting || state.Phase == v1alpha1.PhaseDraining) && state.Removal.Automatic
 }
 
 func (s *survey) answer(q Question) Answer {

@@ -71,7 +71,10 @@ func (r *reconciler) recall(node *corev1.Node) *memory {
 	m := r.memory.byNode[node.Name]
 	if m == nil || m.uid != node.UID || m.removal != state.Removal.ID() {
 		r.evictor.Forget(node.Name)
-		m = &memory{uid: node.UID, removal: state.Removal.ID()}
+		last := m
+		if m = (&memory{uid: node.UID, removal: state.Removal.ID()}); last != nil && last.uid == node.UID {
+			m.marks = last.marks
+		}
 		r.memory.byNode[node.Name] = m
 	}
 	if !v1alpha1.Sealed(node) {
