@@ -19,8 +19,8 @@ cluster: ## Start that cluster and leave it running to play with
 	go build -o bin/demo ./hack/demo
 	@exec bin/demo --keep
 
-build: ## Build bin/sundown
-	go build -o bin/sundown ./cmd/sundown
+build: ## Build the controller and the kubectl plugin into bin/
+	go build -o bin/ ./cmd/...
 
 # Installing first keeps a slow download out of the tests' timeouts. -count=1 because
 # Go's test cache does not see the sources of the binary that e2e builds.

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/metrics"
 )
 
 // Path is where the webhook is served.
@@ -42,6 +43,26 @@ type Handler struct {
 
 // Handle implements admission.Handler.
 func (h *Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	response := h.answer(ctx, request)
+	metrics.CountAdmission(resultOf(request, response))
+	return response
+}
+
+func resultOf(request admission.Request, response admission.Response) metrics.Result {
+	switch {
+	case !response.Allowed && response.Result.Reason != v1alpha1.ReasonTerminationStarted:
+		return metrics.Error
+	case request.DryRun != nil && *request.DryRun:
+		return metrics.DryRun
+	case !response.Allowed:
+		return metrics.Converted
+	case len(response.Warnings) > 0: // the only delete that is allowed with a word
+		return metrics.Held
+	}
+	return metrics.Allowed
+}
+
+func (h *Handler) answer(ctx context.Context, request admission.Request) admission.Response {
 	node, err := nodeOf(request)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)

@@ -15,11 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/controllers/policystatus"
 	"github.com/sundown-dev/sundown/controllers/prerequisites"
 	"github.com/sundown-dev/sundown/controllers/termination"
@@ -55,6 +57,8 @@ func run(ctx context.Context, f flags) error {
 	if err := errors.Join(
 		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, Fallback: f.fallback}),
 		policystatus.Setup(mgr, providers),
+		metrics.Register(registry.Registry),
+		registry.Registry.Register(metrics.Nodes{Cached: mgr.GetClient(), Elected: mgr.Elected()}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),

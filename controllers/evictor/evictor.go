@@ -4,6 +4,7 @@ package evictor
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/drain"
 )
 
@@ -23,6 +25,10 @@ const (
 	showWithin = 30 * time.Second
 	noEffect   = "the API server accepts it, but the pod does not terminate"
 )
+
+var results = map[drain.Outcome]metrics.Result{
+	drain.Accepted: metrics.Accepted, drain.RefusedByBudget: metrics.RefusedByBudget, drain.Refused: metrics.Refused, drain.Unknown: metrics.Transient,
+}
 
 // Options configure an Evictor.
 type Options struct {
@@ -134,6 +140,9 @@ func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
 		attempt.RetryAt = time.Now().Add(backoff(err, d.failures[move.Target]))
 		d.failures[move.Target]++
 		e.refund(l, move.Budget)
+	}
+	if d.wanted.Err() == nil && !errors.Is(err, errBudgetSpent) {
+		metrics.CountMove(move.Action, results[attempt.Outcome])
 	}
 	d.attempts[move.Target] = attempt
 	e.Wake(node)

@@ -1,25 +1,31 @@
 package termination
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
 // maxNote is the API server's limit for an Event's note.
 const maxNote = 1024
 
-// announce tells, in Events and in the log, what is new in a decision that has been stored.
-func (r *reconciler) announce(ctx context.Context, d decide.Decision, memory *memory, written bool) {
+// announce tells, in Events, metrics and the log, what is new in a decision that has been stored.
+func (r *reconciler) announce(ctx context.Context, before *corev1.Node, d decide.Decision, memory *memory, written bool) {
 	logger := log.FromContext(ctx).WithValues("phase", v1alpha1.PhaseOf(d.Node).Describe())
 	if t := d.Transition; t != nil {
 		logger.Info("phase changed", "from", t.From.Describe(), "reason", t.Event, "note", d.Headline.Message)
+		state, _ := v1alpha1.ReadState(before) // there is no transition from an unreadable record
+		policy := cmp.Or(d.Node.Labels[v1alpha1.LabelPolicy], before.Labels[v1alpha1.LabelPolicy])
+		metrics.CountTransition(policy, t.Event, t.From, time.Since(state.Since))
 		r.event(d.Node, corev1.EventTypeNormal, string(d.Headline.Reason), string(t.Event), d.Headline.Message)
 	}
 

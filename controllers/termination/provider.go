@@ -2,6 +2,7 @@ package termination
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/provider"
 )
 
@@ -34,8 +36,21 @@ func (r *reconciler) callProvider(ctx context.Context, node *corev1.Node, call d
 	default:
 		state, err = p.Status(ctx, call.Machine)
 	}
+	if !errors.Is(err, errOutdated) {
+		metrics.CountProviderCall(call.Provider, call.Errand, resultOf(err))
+	}
 	log.FromContext(ctx).V(1).Info("provider answered", "provider", call.Provider, "call", call.Errand, "state", state, "problem", err)
 	return state, err
+}
+
+func resultOf(err error) metrics.Result {
+	switch {
+	case err == nil:
+		return metrics.OK
+	case provider.IsRefusal(err):
+		return metrics.Refused
+	}
+	return metrics.Error
 }
 
 // confirmCommit makes sure, past the cache, that the commit still stands as the step saw it.

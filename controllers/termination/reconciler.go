@@ -92,7 +92,7 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 	if d.Marked {
 		memory.marks = [2]time.Time{memory.marks[1], time.Now()}
 	}
-	r.announce(ctx, d, memory, changed)
+	r.announce(ctx, node, d, memory, changed)
 	r.evictor.Start(ctx, node.Name, d.Moves)
 	for _, call := range d.Calls {
 		r.dispatch(ctx, d.Node, &memory.errands, call)

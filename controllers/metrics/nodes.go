@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
+
+var (
+	leaderDesc = prometheus.NewDesc("sundown_leader", "1 on the replica that leads, else 0.", nil, nil)
+	nodesDesc  = prometheus.NewDesc("sundown_nodes", "Managed nodes.", []string{"policy", "phase", "blocked_by"}, nil)
+	oldestDesc = prometheus.NewDesc("sundown_oldest_node_seconds", "The longest that one of these nodes has been in its phase.",
+		[]string{"policy", "phase", "blocked_by"}, nil)
+)
+
+// Nodes counts the nodes in the cache at each scrape. Only the leader does, so that sums across replicas are right.
+type Nodes struct {
+	Cached client.Reader
+	// Elected is closed once this replica leads.
+	Elected <-chan struct{}
+}
+
+// Describe implements prometheus.Collector.
+func (n Nodes) Describe(descs chan<- *prometheus.Desc) {
+	descs <- leaderDesc
+	descs <- nodesDesc
+	descs <- oldestDesc
+}
+
+// Collect implements prometheus.Collector.
+func (n Nodes) Collect(out chan<- prometheus.Metric) {
+	select {
+	case <-n.Elected:
+		out <- gauge(leaderDesc, 1)
+	default:
+		out <- gauge(leaderDesc, 0)
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	var nodes corev1.NodeList
+	if err := n.Cached.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelPolicy}); err != nil {
+		out <- prometheus.NewInvalidMetric(nodesDesc, err)
+		return
+	}
+
+	counts, oldest := map[[3]string]float64{}, map[[3]string]float64{}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		phase, cause := v1alpha1.PhaseOf(node), v1alpha1.BlockedBy(node)
+		if !slices.Contains(v1alpha1.Causes(), cause) {
+			cause = "none"
+		}
+		labels := [3]string{node.Labels[v1alpha1.LabelPolicy], cmp.Or(string(phase), "in_service"), string(cause)}
+		counts[labels]++
+		if state, _ := v1alpha1.ReadState(node); state.Phase == phase && !state.Since.IsZero() {
+			oldest[labels] = max(oldest[labels], time.Since(state.Since).Seconds())
+		}
+	}
+	for labels, count := range counts {
+		out <- gauge(nodesDesc, count, labels[:]...)
+	}
+	for labels, seconds := range oldest {
+		out <- gauge(oldestDesc, seconds, labels[:]...)
+	}
+}
+
+func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
+	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	if err != nil {
+		return prometheus.NewInvalidMetric(desc, err)
+	}
+	return metric
+}
