@@ -105,6 +105,10 @@ func (s *step) liftCommit() {
 	if s.reached(refusal.RetryAt) {
 		report = s.pursue(s.ask(ReadMachine, *s.commit, refusal.RetryAt), providerBackoff)
 	}
+	if provider.IsRefusal(report.Err) {
+		// An HTTP server cannot tell this call from the preflight's, and refuses only machines that are not going.
+		report.State = provider.Running
+	}
 	switch report.State {
 	case provider.Gone:
 		s.facts.MachineGone = true
