@@ -19,7 +19,8 @@ var SystemNodes = []string{"system-1", "system-2"}
 
 // environment is a local control plane with Sundown installed and running.
 type environment struct {
-	cluster *localcluster.Cluster
+	cluster  *localcluster.Cluster
+	provider *fakeProvider
 	// controllers are all that were ever started, kept for their logs. Only exclusive tests add to them.
 	controllers []*localcluster.Controller
 	// standard is the one with default flags; nil from when a test tampers with controllers until it has ended.
@@ -31,7 +32,7 @@ func startEnvironment(ctx context.Context) (*environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := &environment{cluster: cluster}
+	env := &environment{cluster: cluster, provider: startFakeProvider(cluster.Client)}
 	if err = cluster.Install(ctx); err == nil {
 		err = env.restore(ctx)
 	}
@@ -56,6 +57,7 @@ func (e *environment) restore(ctx context.Context) error {
 }
 
 func (e *environment) stop() error {
+	defer e.provider.Close()
 	return errors.Join(e.stopControllers(), e.crashes(), e.cluster.Stop())
 }
 

@@ -81,7 +81,7 @@ func (c *Cluster) Webhook() (url string, trusting *http.Client) {
 
 func (e *environment) launchController(ctx context.Context, flags ...string) (*localcluster.Controller, error) {
 	e.standard = nil
-	controller, err := e.cluster.LaunchController(ctx, flags...)
+	controller, err := e.cluster.LaunchController(ctx, append([]string{"--http-provider-url=" + e.provider.URL}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
