@@ -1,11 +1,21 @@
 .DEFAULT_GOAL := help
-.PHONY: help build generate verify test lint demo cluster clean
+.PHONY: help build image dist deploy undeploy generate verify test lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
 CONTROLLER_GEN_VERSION := v0.23.0
 CONTROLLER_GEN_DIR := $(CACHE)/controller-gen-$(CONTROLLER_GEN_VERSION)
 CONTROLLER_GEN := $(CONTROLLER_GEN_DIR)/controller-gen
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+IMAGE ?= sundown:dev
+ARCH ?= $(shell go env GOARCH)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+CONFIG ?= selfsigned
+TIMEOUT ?= 4m
+SUNDOWN ?= go run ./cmd/sundown
+RELEASE_BUILD := CGO_ENABLED=0
+RELEASE_FLAGS = -trimpath -ldflags '-s -w -X github.com/sundown-dev/sundown/internal/version.release=$(VERSION)'
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +32,31 @@ cluster: ## Start that cluster and leave it running to play with
 build: ## Build the controller and the kubectl plugin into bin/
 	go build -o bin/ ./cmd/...
 
+image: ## Build the image IMAGE for ARCH (amd64 or arm64), from scratch
+	$(RELEASE_BUILD) GOOS=linux GOARCH=$(ARCH) go build $(RELEASE_FLAGS) -o bin/linux-$(ARCH)/ ./cmd/sundown
+	cp Dockerfile bin/linux-$(ARCH)/
+	docker build --platform linux/$(ARCH) -t $(IMAGE) bin/linux-$(ARCH)
+
+dist: ## Build an archive of both programs for each of PLATFORMS, into dist/
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name=sundown-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "dist/$$name.tar.gz"; \
+		$(RELEASE_BUILD) GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(RELEASE_FLAGS) -o dist/$$name/ ./cmd/...; \
+		ln -s kubectl-sundown dist/$$name/kubectl_complete-sundown; cp -R README.md config charts docs dist/$$name/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
+
+deploy: ## Install config/CONFIG (selfsigned or default) with IMAGE, in kubectl's current cluster
+	kubectl kustomize config/$(CONFIG) | sed 's|image: sundown:dev$$|image: $(IMAGE)|' | kubectl apply -f -
+	kubectl -n sundown-system rollout status deployment/sundown --timeout=3m
+
+# Sundown has to be running to take its marks off the nodes, so it goes last. config/selfsigned
+# covers config/default too, whose certificates go with the namespace.
+undeploy: ## Uninstall: delete the policies, wait until the nodes are released, remove the rest
+	KUBECONFIG="$${KUBECONFIG:-$$HOME/.kube/config}" $(SUNDOWN) uninstall --timeout=$(TIMEOUT)
+	kubectl delete --ignore-not-found -k config/selfsigned
+
 # Installing first keeps a slow download out of the tests' timeouts. -count=1 because
 # Go's test cache does not see the sources of the binary that e2e builds.
 test: ## Run every test with the race detector, installing what they need
@@ -32,14 +67,21 @@ lint: ## Run golangci-lint and go vet
 	linter="$$(go run ./hack/install golangci-lint)" && "$$linter" run ./...
 	go vet ./...
 
-generate: ## Regenerate the deep copies, the CRD and the phase diagram
+# The chart takes these as they are, but for the namespace.
+CHART_SHARES := config/guard/guard.yaml config/guard/seal.yaml config/guard/surge.yaml config/rbac/cluster_role.yaml \
+	config/rbac/leader_election.yaml config/manager/availability.yaml config/webhook/service.yaml \
+	config/certmanager/certificate.yaml config/selfsigned/secret.yaml
+generate: ## Regenerate the deep copies, the CRD, the phase diagram and the chart's copies of config/
 	@test -x "$(CONTROLLER_GEN)" || GOBIN="$(CONTROLLER_GEN_DIR)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 	"$(CONTROLLER_GEN)" object paths=./api/...
 	"$(CONTROLLER_GEN)" crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/diagram docs/phases.md
+	rm -rf charts/sundown/crds charts/sundown/files && mkdir charts/sundown/crds charts/sundown/files
+	cp config/crd/sundown.dev_*.yaml charts/sundown/crds/
+	cp $(CHART_SHARES) charts/sundown/files/
 
 # Compares with a snapshot, not with git, so that uncommitted work does not count as stale.
-GENERATED := api config/crd docs/phases.md
+GENERATED := api charts config/crd docs/phases.md
 verify: ## Fail if go.mod is untidy or generated files were stale (this refreshes them)
 	@go mod tidy -diff || { echo "go.mod or go.sum is untidy: run 'go mod tidy'" >&2; exit 1; }
 	@set -e; before="$$(mktemp -d)"; trap 'rm -rf "$$before"' EXIT; \
@@ -48,5 +90,5 @@ verify: ## Fail if go.mod is untidy or generated files were stale (this refreshe
 	stale=; for path in $(GENERATED); do diff -ruN "$$before/$$path" "$$path" || stale=1; done; \
 	test -z "$$stale" || { echo "generated files were stale: commit the changes above" >&2; exit 1; }
 
-clean: ## Remove bin/ and .cache/ (but not a cache that SUNDOWN_CACHE puts elsewhere)
-	rm -rf bin .cache
+clean: ## Remove bin/, dist/ and .cache/ (but not a cache that SUNDOWN_CACHE puts elsewhere)
+	rm -rf bin dist .cache

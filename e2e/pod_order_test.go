@@ -23,6 +23,13 @@ func sundownReplica(pod *corev1.Pod) {
 	e2e.Bare(pod)
 	pod.Name, pod.Namespace = pod.Namespace+"-"+pod.Name, v1alpha1.DefaultNamespace
 	pod.Spec.ServiceAccountName = v1alpha1.ServiceAccount
+	// The namespace enforces the restricted Pod Security level.
+	pod.Spec.SecurityContext = &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
 }
 
 func dropNodeAnnotation(c *e2e.Cluster, node, key string) *corev1.Node {

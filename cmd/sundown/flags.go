@@ -15,7 +15,12 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
+const kubeconfigUsage = "path of a kubeconfig; by default $KUBECONFIG, else the pod's service account"
+
 type flags struct {
+	version         bool
+	selfSigned      bool
+	shutdownDelay   time.Duration
 	kubeconfig      string
 	namespace       string
 	leaderElect     bool
@@ -35,12 +40,15 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	f := flags{webhookAddress: address{port: 9443}, zap: zap.Options{StacktraceLevel: zapcore.PanicLevel}}
 	set := flag.NewFlagSet("sundown", flag.ContinueOnError)
 	set.SetOutput(io.Discard)
-	set.StringVar(&f.kubeconfig, "kubeconfig", "", "path of a kubeconfig; by default $KUBECONFIG, else the pod's service account")
+	set.StringVar(&f.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 	set.StringVar(&f.namespace, "namespace", v1alpha1.DefaultNamespace, "namespace that Sundown runs in")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect one replica to write; turn off only for a single replica")
 	set.Var(&f.webhookAddress, "webhook-bind-address", "`address` of the webhook")
 	set.StringVar(&f.webhookCertDir, "webhook-cert-dir", "/etc/sundown/tls", "folder with the webhook's tls.crt and tls.key, which may be replaced while it runs")
 	set.StringVar(&f.webhookClientCA, "webhook-client-ca", "", "name of a CA file in --webhook-cert-dir; if set, callers need a client certificate from it")
+	set.BoolVar(&f.selfSigned, "webhook-self-signed", false, "issue and renew the webhook's certificate, in the Secret sundown-webhook-tls")
+	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while the Service stops sending requests")
+	set.BoolVar(&f.version, "version", false, "print the version")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
 	set.DurationVar(&f.settle, "settle", 250*time.Millisecond, "how long a seal must have been seen before it is trusted")

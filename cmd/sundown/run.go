@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -24,6 +25,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/controllers/policystatus"
 	"github.com/sundown-dev/sundown/controllers/prerequisites"
+	"github.com/sundown-dev/sundown/controllers/selfsigned"
 	"github.com/sundown-dev/sundown/controllers/termination"
 	"github.com/sundown-dev/sundown/webhook"
 )
@@ -44,16 +46,25 @@ func run(ctx context.Context, f flags) error {
 	if err := checkPrerequisites(ctx, clientset, f); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, f)
+	var certificate selfsigned.Certificate
+	var tlsOptions []func(*tls.Config)
+	if f.selfSigned {
+		tlsOptions = append(tlsOptions, certificate.Serve)
+	}
+	mgr, err := newManager(config, f, tlsOptions)
+	if err == nil && f.selfSigned {
+		err = certificate.Setup(mgr, f.namespace, f.webhookCertDir)
+	}
 	if err != nil {
 		return fmt.Errorf("set up the manager: %w", err)
 	}
 	if err := caches.Register(ctx, mgr.GetCache()); err != nil {
 		return err
 	}
-	mgr.GetWebhookServer().Register(webhook.Path, &webhookserver.Admission{
+	farewell := farewell{signalled: ctx}
+	mgr.GetWebhookServer().Register(webhook.Path, farewell.hangUp(&webhookserver.Admission{
 		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Namespace: f.namespace},
-	})
+	}))
 	if err := errors.Join(
 		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, Fallback: f.fallback}),
 		policystatus.Setup(mgr, providers),
@@ -62,9 +73,12 @@ func run(ctx context.Context, f flags) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),
+		mgr.AddReadyzCheck("running", farewell.ready),
 	); err != nil {
 		return err
 	}
+	ctx, cancel := farewell.after(f.shutdownDelay)
+	defer cancel()
 	return mgr.Start(ctx)
 }
 
@@ -93,16 +107,27 @@ func checkPrerequisites(ctx context.Context, clientset kubernetes.Interface, f f
 	if f.leaderElect {
 		permissions = append(permissions, prerequisites.LeasePermissions(f.namespace, v1alpha1.LeaseName)...)
 	}
+	var certificate error
+	if f.selfSigned {
+		permissions = append(permissions, prerequisites.SelfSignedPermissions(f.namespace, selfsigned.SecretName, selfsigned.WebhookName)...)
+	} else {
+		certificate = prerequisites.Certificate(f.webhookCertDir)
+	}
 	return errors.Join(
-		prerequisites.Certificate(f.webhookCertDir),
+		certificate,
 		prerequisites.CRD(ctx, clientset),
 		prerequisites.Permissions(ctx, clientset, permissions),
 	)
 }
 
-func newManager(config *rest.Config, f flags) (manager.Manager, error) {
+func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+func newManager(config *rest.Config, f flags, tlsOptions []func(*tls.Config)) (manager.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
 		return nil, err
 	}
 	return manager.New(config, manager.Options{
@@ -118,6 +143,7 @@ func newManager(config *rest.Config, f flags) (manager.Manager, error) {
 		LeaderElectionReleaseOnCancel: true,
 		WebhookServer: webhookserver.NewServer(webhookserver.Options{
 			Host: f.webhookAddress.host, Port: f.webhookAddress.port, CertDir: f.webhookCertDir, ClientCAName: f.webhookClientCA,
+			TLSOpts: tlsOptions,
 		}),
 	})
 }

@@ -59,6 +59,20 @@ func LeasePermissions(namespace, name string) []Permission {
 	return []Permission{lease("create", ""), lease("get", name), lease("update", name)}
 }
 
+// SelfSignedPermissions lists what keeping our own certificate needs.
+func SelfSignedPermissions(namespace, secret, webhook string) []Permission {
+	var all []Permission
+	for _, p := range []Permission{
+		{Resource: "secrets", Namespace: namespace, Name: secret},
+		{Group: "admissionregistration.k8s.io", Resource: "validatingwebhookconfigurations", Name: webhook},
+	} {
+		list, watch, update := p, p, p
+		list.Verb, list.Name, watch.Verb, watch.Name, update.Verb = "list", "", "watch", "", "update"
+		all = append(all, list, watch, update)
+	}
+	return all
+}
+
 // Permissions checks that the client has each permission, and names all that it lacks.
 func Permissions(ctx context.Context, client kubernetes.Interface, needed []Permission) error {
 	var missing []string

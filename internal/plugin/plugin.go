@@ -15,6 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/internal/version"
 )
 
 // ExitCode is how the plugin ends.
@@ -48,6 +49,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 		Use:               "sundown",
 		Short:             "See and steer the removal of nodes",
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sundown"},
+		Version:           version.String(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},

@@ -1,0 +1,481 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: terminationpolicies.sundown.dev
+spec:
+  group: sundown.dev
+  names:
+    kind: TerminationPolicy
+    listKind: TerminationPolicyList
+    plural: terminationpolicies
+    singular: terminationpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.provider
+      name: Provider
+      type: string
+    - jsonPath: .spec.onDelete
+      name: On-Delete
+      type: string
+    - jsonPath: .status.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.underutilized
+      name: Underutilized
+      type: integer
+    - jsonPath: .status.terminable
+      name: Terminable
+      type: integer
+    - jsonPath: .status.draining
+      name: Draining
+      type: integer
+    - jsonPath: .status.drained
+      name: Drained
+      type: integer
+    - jsonPath: .status.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .spec.priority
+      name: Priority
+      priority: 1
+      type: integer
+    - jsonPath: .spec.maxConcurrent
+      name: Max-Concurrent
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: TerminationPolicy says which nodes Sundown manages, and how they
+          leave.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: TerminationPolicySpec holds a policy's settings. Every field
+              is optional.
+            properties:
+              afterDelete:
+                default: Replace
+                description: AfterDelete says whether the machine's group Replaces
+                  it after a request, or Shrinks. An automatic removal always shrinks.
+                enum:
+                - Replace
+                - Shrink
+                type: string
+              drain:
+                default: {}
+                description: Drain says how a node is emptied.
+                properties:
+                  barePods:
+                    default: Evict
+                    description: |-
+                      BarePods says what a requested removal does with pods that no controller will replace:
+                      Evict them, or Block until they finish or someone deletes them.
+                    enum:
+                    - Evict
+                    - Block
+                    type: string
+                  deadline:
+                    description: |-
+                      Deadline is how long a requested drain may take before it overrides disruption budgets and
+                      shortens grace periods. Unset, they are honoured for ever.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  loadBalancerDelay:
+                    default: 0s
+                    description: LoadBalancerDelay is the least time from leaving
+                      the load balancers to termination.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  stuckAfter:
+                    default: 1m
+                    description: StuckAfter is how long to wait for a pod past the
+                      end of its grace.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  surge:
+                    default: false
+                    description: Surge moves a one-replica Deployment by rolling it,
+                      so that it is never without a Ready pod.
+                    type: boolean
+                  volumeTimeout:
+                    default: 5m
+                    description: VolumeTimeout is how long to wait for volumes to
+                      detach once the pods have gone.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                type: object
+              maxConcurrent:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 10%
+                description: |-
+                  MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
+                  or a percentage of its nodes, rounded up. 0 starts no more.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a whole number from 0, without quotes, such as
+                    3, or a percentage up to 100%, such as 10%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+              nodeSelector:
+                description: |-
+                  NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
+                  selector that names their role label.
+                properties:
+                  matchExpressions:
+                    description: MatchExpressions must all hold.
+                    items:
+                      description: Requirement is one condition on a label.
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a label key, such as pool or example.com/pool
+                            rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        operator:
+                          description: A label selector operator is the set of operators
+                            that can be used in a selector requirement.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a label value: letters and digits,
+                                with - _ or . between them, such as batch-1'
+                              rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'In and NotIn need values, and Exists and DoesNotExist
+                          take none; for example: {key: pool, operator: In, values:
+                          [batch]}'
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a label value: letters and digits, with
+                          - _ or . between them, such as batch-1'
+                        rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                    description: MatchLabels are labels that a node must have.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as pool or example.com/pool
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              onDelete:
+                default: Convert
+                description: |-
+                  OnDelete says what a delete of a node does. Convert denies it and starts a removal that can be
+                  cancelled. Hold allows it and keeps the Node until the removal is done, which suits scripts.
+                enum:
+                - Convert
+                - Hold
+                type: string
+              priority:
+                default: 0
+                description: 'Priority settles which of several matching policies
+                  manages a node: the highest wins, then the first name.'
+                format: int32
+                type: integer
+              provider:
+                default: None
+                description: 'Provider terminates the machines: AWS, HTTP, or None,
+                  which only deletes the Node.'
+                enum:
+                - None
+                - AWS
+                - HTTP
+                type: string
+              underutilized:
+                description: Underutilized turns on the marking of nodes that do little,
+                  and their removal.
+                properties:
+                  belowPercent:
+                    default: 50
+                    description: BelowPercent is the utilization under which a node
+                      is marked. 0 marks only empty nodes.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 100, such as 50
+                      rule: self >= 0 && self <= 100
+                  countFinishedPods:
+                    default: false
+                    description: CountFinishedPods keeps a node while finished pods,
+                      and their logs, are still there.
+                    type: boolean
+                  giveUpAfter:
+                    default: 15m
+                    description: GiveUpAfter is how long an automatic removal may
+                      be blocked. Then it is cancelled, and the node rests as long
+                      again.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s, such as 15m
+                      rule: duration(self) >= duration('1s')
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  minNodeAge:
+                    default: 5m
+                    description: MinNodeAge is the age under which a node is marked,
+                      but not removed.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  minNodes:
+                    default: 1
+                    description: MinNodes is how many of the policy's nodes must remain
+                      Ready and schedulable.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be 0 or more, such as 1
+                      rule: self >= 0
+                  terminateAfter:
+                    description: TerminateAfter is how long a node stays marked before
+                      it is removed. Unset, it is only marked.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  terminateEmptyAfter:
+                    description: TerminateEmptyAfter is the same for an empty node,
+                      and defaults to terminateAfter.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, in h, m, s
+                        or ms, such as 90s, 15m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  windows:
+                    description: Windows are the times at which automatic removals
+                      may start. With none, they always may.
+                    items:
+                      description: Window is a span of the day, by the clock on the
+                        wall.
+                      properties:
+                        days:
+                          description: Days are those on which the window opens. With
+                            none, it opens every day.
+                          items:
+                            description: Day is a day of the week in any case, whole
+                              or cut short, such as Sat or Saturday.
+                            maxLength: 16
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be one day of the week, such as Sat or
+                                Saturday
+                              rule: self.matches('(?i)^ *(mon(day)?|tue(s|sday)?|wed(nesday)?|thu(r|rs|rsday)?|fri(day)?|sat(urday)?|sun(day)?)
+                                *$')
+                          maxItems: 7
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        end:
+                          description: End defaults to the end of the day. If it is
+                            not after start, it is on the next day.
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock, such as
+                              9:00 or 22:30
+                            rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                              *$')
+                        start:
+                          description: Start defaults to the start of the day.
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock, such as
+                              9:00 or 22:30
+                            rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                              *$')
+                        timeZone:
+                          description: TimeZone is a name such as Europe/Berlin, and
+                            defaults to UTC.
+                          maxLength: 64
+                          type: string
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              waitForRoom:
+                default: false
+                description: WaitForRoom makes a request wait until the node's pods
+                  fit on nodes in service.
+                type: boolean
+            type: object
+          status:
+            description: TerminationPolicyStatus counts the policy's nodes.
+            properties:
+              blocked:
+                description: Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions holds Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              drained:
+                format: int32
+                type: integer
+              draining:
+                format: int32
+                type: integer
+              nodes:
+                description: Nodes counts all that the policy manages.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that the conditions
+                  describe.
+                format: int64
+                type: integer
+              terminable:
+                format: int32
+                type: integer
+              terminated:
+                format: int32
+                type: integer
+              underutilized:
+                format: int32
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must have at most 63 characters, because it becomes
+            a label''s value; for example: workers'
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,54 @@
+# The controller checks each of these at start-up, and a test keeps the two lists the same.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sundown
+rules:
+  - apiGroups: [sundown.dev]
+    resources: [terminationpolicies]
+    verbs: [list, watch]
+  - apiGroups: [sundown.dev]
+    resources: [terminationpolicies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    # Pods are deleted only when a deadline says so.
+    verbs: [list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    # For surge. config/guard/surge.yaml limits the patch to one annotation.
+    verbs: [list, watch, patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sundown
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sundown
+subjects:
+  - kind: ServiceAccount
+    name: sundown
+    namespace: sundown-system

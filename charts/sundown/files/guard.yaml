@@ -1,0 +1,91 @@
+# The guard. A label now terminates a machine, so `patch nodes` must not become `delete nodes`.
+# It is a policy and not a webhook so that it holds, and lets cancels through, while Sundown is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sundown-guard
+spec:
+  # So every expression has to be null-safe: an error here would stop nodes from joining.
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        # Labels and annotations can be written through the status too.
+        resources: [nodes, nodes/status]
+  matchConditions:
+    - name: not-sundown
+      expression: request.userInfo.username != 'system:serviceaccount:sundown-system:sundown'
+    # An ordinary write ends here.
+    - name: changes-a-guarded-key
+      expression: >-
+        ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/blocked-by', 'sundown.dev/sealed'].exists(k,
+        object.metadata.?labels[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?labels[?k])) ||
+        ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit', 'sundown.dev/unmanaged',
+        'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/discard-local-data'].exists(k,
+        object.metadata.?annotations[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?k])) ||
+        ('sundown.dev/termination' in object.metadata.?finalizers.orValue([])) !=
+        (oldObject != null && 'sundown.dev/termination' in oldObject.metadata.?finalizers.orValue([]))
+  variables:
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: "oldObject == null ? {} : oldObject.metadata.?labels.orValue({})"
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
+    - name: held
+      expression: "'sundown.dev/termination' in object.metadata.?finalizers.orValue([])"
+    - name: wasHeld
+      expression: oldObject != null && 'sundown.dev/termination' in oldObject.metadata.?finalizers.orValue([])
+    - name: oldPhase
+      expression: variables.oldLabels[?'sundown.dev/phase'].orValue('')
+    - name: phaseSet
+      expression: >-
+        'sundown.dev/phase' in variables.labels &&
+        variables.labels[?'sundown.dev/phase'] != variables.oldLabels[?'sundown.dev/phase']
+    - name: phaseRemoved
+      expression: "'sundown.dev/phase' in variables.oldLabels && !('sundown.dev/phase' in variables.labels)"
+  validations:
+    - expression: authorizer.group('').resource('nodes').name(object.metadata.name).check('delete').allowed()
+      message: >-
+        Sundown's labels, annotations and finalizer decide whether a node is removed, so changing them needs
+        permission to delete that node; holds and sundown.dev/do-not-disrupt need none
+      reason: Forbidden
+    - expression: >-
+        !variables.phaseSet ||
+        (variables.labels['sundown.dev/phase'] == 'terminable' && variables.oldPhase in ['', 'underutilized'])
+      message: >-
+        sundown.dev/phase may only be set to terminable, on a node that is in service or underutilized, to
+        request its removal; or be removed, to cancel
+      reason: Forbidden
+    - expression: "!variables.phaseRemoved || !('sundown.dev/commit' in variables.annotations)"
+      message: >-
+        too late to cancel: the removal is committed, and the machine may be terminating already; to abandon
+        the node all the same, remove sundown.dev/commit in the same write
+      reason: Forbidden
+    - expression: "!variables.phaseRemoved || !has(object.metadata.deletionTimestamp) || !variables.held"
+      message: >-
+        this removal cannot be cancelled: the node was deleted under onDelete Hold, and Kubernetes cannot take
+        a deletionTimestamp back; it can only be finished
+      reason: Forbidden
+    - expression: >-
+        ['sundown.dev/policy', 'sundown.dev/blocked-by', 'sundown.dev/sealed'].all(k,
+        !(k in variables.labels) || variables.labels[?k] == variables.oldLabels[?k]) &&
+        ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit'].all(k,
+        !(k in variables.annotations) || variables.annotations[?k] == variables.oldAnnotations[?k]) &&
+        (!variables.held || variables.wasHeld)
+      message: >-
+        only Sundown sets sundown.dev/policy, blocked-by, sealed, detail, state, commit and the finalizer
+        sundown.dev/termination; they may only be removed
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sundown-guard
+spec:
+  policyName: sundown-guard
+  validationActions: [Deny]

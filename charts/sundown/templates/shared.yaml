@@ -1,0 +1,8 @@
+{{- /* `make generate` copies files/ from config/. Names are fixed, as a cluster has one Sundown. */}}
+{{- $unwanted := ternary "files/secret.yaml" "files/certificate.yaml" .Values.certManager.enabled }}
+{{- range $path, $_ := .Files.Glob "files/*.yaml" }}
+{{- if ne $path $unwanted }}
+---
+{{ $.Files.Get $path | replace "sundown-system" $.Release.Namespace }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,53 @@
+image:
+  # Build it with `make image`, and push it where your nodes can pull it.
+  repository: sundown
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+# Memory grows with the cluster, so there is no limit to be killed by on the day that it is needed.
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+podAnnotations: {}
+extraArgs: []
+
+serviceAccount:
+  # For IRSA: eks.amazonaws.com/role-arn.
+  annotations: {}
+
+certManager:
+  # If false, Sundown issues and renews its own certificate.
+  enabled: false
+
+# Deletes by these users never reach the webhook. They delete Nodes whose machines are gone already.
+# A list that you give replaces this one, so keep these in it.
+exemptUsers:
+  - system:serviceaccount:kube-system:node-controller
+  - system:serviceaccount:kube-system:cloud-controller-manager
+  - system:serviceaccount:kube-system:generic-garbage-collector
+
+providers:
+  aws:
+    # Turns the provider on, for instances tagged kubernetes.io/cluster/NAME.
+    clusterName: ""
+    region: ""
+  http:
+    # Turns the provider on.
+    url: ""
+    # Secrets in the release's namespace, with the keys ca.crt and token.
+    caSecret: ""
+    tokenSecret: ""
+
+# A TerminationPolicy named default. Without a policy, installing changes nothing.
+defaultPolicy:
+  enabled: false
+  spec: {}
+
+uninstall:
+  # How long `helm uninstall` waits for removals that cannot be cancelled. Keep it below Helm's own --timeout.
+  timeout: 4m
