@@ -11,6 +11,8 @@ type Name string
 
 // The programs that Find knows.
 const (
+	Helm              Name = "helm"
+	Actionlint        Name = "actionlint"
 	Etcd              Name = "etcd"
 	APIServer         Name = "kube-apiserver"
 	ControllerManager Name = "kube-controller-manager"
@@ -29,6 +31,8 @@ type source struct {
 }
 
 var catalog = map[Name]source{
+	Helm:              {"kubernetes-helm", "4.2.0", nil},
+	Actionlint:        {"actionlint", "1.7.12", nil},
 	Etcd:              {"etcd", "3.4.16", etcdRelease},
 	APIServer:         {"kubernetes-server", kubernetesVersion, kubernetesRelease},
 	ControllerManager: {"kubernetes-server", kubernetesVersion, kubernetesRelease},
