@@ -61,6 +61,7 @@ undeploy: ## Uninstall: delete the policies, wait until the nodes are released, 
 # Go's test cache does not see the sources of the binary that e2e builds.
 test: ## Run every test with the race detector, installing what they need
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
+	@go run ./hack/install moto_server >/dev/null || { test -z "$$SUNDOWN_REQUIRE_MOTO" && echo "moto could not be installed, so the AWS tests that need it are left out" >&2; }
 	go test -race -count=1 -timeout 30m ./...
 
 lint: ## Run golangci-lint and go vet

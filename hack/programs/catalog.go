@@ -19,6 +19,7 @@ const (
 	Scheduler         Name = "kube-scheduler"
 	Kubectl           Name = "kubectl"
 	Linter            Name = "golangci-lint"
+	Moto              Name = "moto_server"
 )
 
 const kubernetesVersion = "1.34.3"
@@ -39,7 +40,11 @@ var catalog = map[Name]source{
 	Scheduler:         {"kubernetes-server", kubernetesVersion, kubernetesRelease},
 	Kubectl:           {"kubernetes-client", kubernetesVersion, kubernetesRelease},
 	Linter:            {"golangci-lint", "2.12.2", linterRelease},
+	Moto:              {"moto", "5.1.22", nil},
 }
+
+// companions are what a package needs and does not depend on.
+var companions = map[string][]string{"moto": {"flask", "flask-cors"}}
 
 func (s source) condaSpec() string { return s.pkg + "=" + s.version }
 

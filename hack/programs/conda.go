@@ -54,7 +54,8 @@ func (f finder) condaCreate(ctx context.Context, installer string, name Name, lo
 }
 
 func condaArgs(prefix string, src source) []string {
-	return []string{"create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", src.condaSpec()}
+	args := []string{"create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", src.condaSpec()}
+	return append(args, companions[src.pkg]...)
 }
 
 // indentedTail keeps the end of an installer's output, where its reason is.
