@@ -53,6 +53,10 @@ func (a *app) follow(ctx context.Context, args []string, f following) error {
 	if c.leaderless(ctx) {
 		say(a.ErrOut, "Warning: "+noLeader)
 	}
+	// The display starts after the last request, and many take a while.
+	if f.first != nil && !f.skip && len(nodes) > 1 {
+		say(a.ErrOut, fmt.Sprintf("Requesting the removal of %d nodes", len(nodes)))
+	}
 	failed := each(nodes, func(node *corev1.Node) error {
 		if f.first == nil {
 			return nil
@@ -65,9 +69,12 @@ func (a *app) follow(ctx context.Context, args []string, f following) error {
 		}
 		return err
 	})
-	// The others may take hours, so the bad news comes now.
-	if failed != nil && ctx.Err() == nil {
+	// The others may take hours, so the bad news comes now. After Ctrl-C, it tells which nodes were left out.
+	if failed != nil {
 		a.complain(failed)
+	}
+	if len(t.followed) == 0 && ctx.Err() == nil {
+		return exit(ExitError)
 	}
 
 	code, err := a.watchUntilDone(ctx, w, t, f)

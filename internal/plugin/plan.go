@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,7 +134,7 @@ func (a *app) printPlan(p nodePlan) error {
 			row(table, "POD", "TREATMENT", "GROUP", "REASON")
 		}
 		pod := &p.Pods[i]
-		row(table, pod.String(), string(pod.Treatment), string(pod.Group), pod.Reason)
+		row(table, pod.String(), string(pod.Treatment), cmp.Or(string(pod.Group), "-"), cmp.Or(pod.Reason, "-"))
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -86,10 +86,16 @@ func (t *tracker) observe(e event) {
 			t.show(f)
 		}
 	case *corev1.Event:
-		if f := t.byName[object.InvolvedObject.Name]; f != nil && e.Type == await.Changed {
+		if f := t.byName[object.InvolvedObject.Name]; f != nil && e.Type == await.Changed && f.isSubjectOf(object) {
 			t.display.note(fmt.Sprintf("node/%s %s: %s", f.node.Name, object.Reason, object.Message))
 		}
 	}
+}
+
+// isSubjectOf is false for a later node of the same name. Kubelets give the name as the UID, or none.
+func (f *followed) isSubjectOf(e *corev1.Event) bool {
+	uid := e.InvolvedObject.UID
+	return uid == f.node.UID || (f.ending != deleted && (uid == "" || string(uid) == f.node.Name))
 }
 
 func (f *followed) advance(node *corev1.Node, gone bool, goal v1alpha1.Phase) {
