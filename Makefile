@@ -64,9 +64,10 @@ test: ## Run every test with the race detector, installing what they need
 	@go run ./hack/install moto_server >/dev/null || { test -z "$$SUNDOWN_REQUIRE_MOTO" && echo "moto could not be installed, so the AWS tests that need it are left out" >&2; }
 	go test -race -count=1 -timeout 30m ./...
 
-lint: ## Run golangci-lint and go vet
+lint: ## Run golangci-lint, go vet and actionlint
 	linter="$$(go run ./hack/install golangci-lint)" && "$$linter" run ./...
 	go vet ./...
+	actionlint="$$(go run ./hack/install actionlint)" && "$$actionlint" .github/workflows/*.yaml
 
 # The chart takes these as they are, but for the namespace.
 CHART_SHARES := config/guard/guard.yaml config/guard/seal.yaml config/guard/surge.yaml config/rbac/cluster_role.yaml \

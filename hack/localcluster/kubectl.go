@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,14 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 			cmd.Err = err
 		}
 	}
+	return cmd
+}
+
+// Make returns a command that runs this checkout's Makefile against the cluster, with the programs that are built already.
+func (c *Cluster) Make(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "make", append([]string{"-s", "-C", c.root, "SUNDOWN=sundown"}, args...)...)
+	path := []string{c.build.bin, filepath.Dir(c.programs[programs.Kubectl]), os.Getenv("PATH")}
+	cmd.Env = append(c.environ(), "PATH="+strings.Join(path, string(os.PathListSeparator)))
 	return cmd
 }
 

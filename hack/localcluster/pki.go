@@ -88,6 +88,15 @@ func (a *authority) issue(user string, groups ...string) (keyPair, error) {
 	return keyPair{cert: encodePEM("CERTIFICATE", der), key: keyPEM}, nil
 }
 
+// RenewCertificate replaces a running controller's certificate and key with new ones from the same CA.
+func (c *Cluster) RenewCertificate(controller *Controller) error {
+	renewed, err := c.ca.issue("localhost")
+	if err != nil {
+		return err
+	}
+	return renewed.write(controller.CertDir)
+}
+
 func (p keyPair) write(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
