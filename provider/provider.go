@@ -47,7 +47,7 @@ type Provider interface {
 	// Terminate starts the machine's termination. It may be called any number of times, from any
 	// replica: a machine that is already going is neither terminated nor taken from its group again.
 	Terminate(ctx context.Context, machine Machine) (State, error)
-	// Status changes nothing, and answers also for a machine that Terminate would refuse.
+	// Status changes nothing. It may refuse only a machine that still runs.
 	Status(ctx context.Context, machine Machine) (State, error)
 }
 

@@ -68,7 +68,7 @@ func TestErrorNamesEveryProgramAndReason(t *testing.T) {
 }
 
 func TestUnknownProgram(t *testing.T) {
-	newMachine(t).mustFail("kubelet", `unknown program "kubelet"; choose from [etcd`)
+	newMachine(t).mustFail("kubelet", `unknown program "kubelet"; choose from [actionlint etcd`)
 }
 
 func TestCacheIsFoundFromAnyFolderOfTheModule(t *testing.T) {
