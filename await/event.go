@@ -3,6 +3,7 @@ package await
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -17,7 +18,7 @@ type EventType string
 const (
 	// Changed carries an object that is new, or has a new state.
 	Changed EventType = "Changed"
-	// Gone carries the last state known of a deleted object.
+	// Gone carries the last state known of an object that was deleted, or that a selector no longer matches.
 	Gone EventType = "Gone"
 	// Synced carries no object. It comes once, after a Changed for each object that existed at the start.
 	Synced EventType = "Synced"
@@ -32,6 +33,14 @@ type Event[T client.Object] struct {
 // Source calls emit for each event, in order and never concurrently, until ctx ends or it cannot go
 // on. It returns why, and only when all that it started has ended.
 type Source[T client.Object] func(ctx context.Context, emit func(Event[T])) error
+
+// run never returns nil, which would pass for success or for a cancelled context.
+func (s Source[T]) run(ctx context.Context, emit func(Event[T])) error {
+	if err := s(ctx, emit); err != nil {
+		return err
+	}
+	return cmp.Or(ctx.Err(), errors.New("the source of events has ended"))
+}
 
 // Observer sees each event before the condition does, on the goroutine that waits.
 type Observer[T client.Object] func(Event[T])
@@ -55,6 +64,7 @@ func (s State[T]) apply(e Event[T]) {
 	switch e.Type {
 	case Changed:
 		s.Objects[e.Object.GetUID()] = e.Object
+		delete(s.Gone, e.Object.GetUID()) // it may have left a selector, and come back
 	case Gone:
 		delete(s.Objects, e.Object.GetUID())
 		s.Gone[e.Object.GetUID()] = e.Object

@@ -11,6 +11,11 @@ import (
 // their order within each source, but not across them.
 func Merge[T client.Object](sources ...Source[T]) Source[T] {
 	return func(ctx context.Context, emit func(Event[T])) error {
+		if len(sources) == 0 {
+			emit(Event[T]{Type: Synced})
+			<-ctx.Done()
+			return ctx.Err()
+		}
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		var (
@@ -20,7 +25,7 @@ func Merge[T client.Object](sources ...Source[T]) Source[T] {
 		)
 		for _, source := range sources {
 			running.Go(func() {
-				cancel(source(ctx, func(event Event[T]) {
+				cancel(source.run(ctx, func(event Event[T]) {
 					mu.Lock()
 					defer mu.Unlock()
 					if event.Type == Synced {

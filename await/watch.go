@@ -1,8 +1,8 @@
 package await
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +15,8 @@ type Watch[T client.Object] struct {
 	state     State[T]
 	synced    bool
 	cancel    context.CancelFunc
+	// taken have left the backlog, and are not handled yet.
+	taken []Event[T]
 
 	// The backlog has no bound, so that a caller who is busy acting never makes the API server drop the watch.
 	mu      sync.Mutex
@@ -44,9 +46,7 @@ func Start[T client.Object](ctx context.Context, source Source[T], observers ...
 	}
 	go func() {
 		defer close(w.ended)
-		if w.err = source(running, w.push); w.err == nil {
-			w.err = errors.New("the source of events has ended")
-		}
+		w.err = source.run(running, w.push)
 	}()
 	if _, err := w.Until(ctx, None[T]()); err != nil {
 		w.Stop()
@@ -61,21 +61,30 @@ func (w *Watch[T]) State() State[T] { return w.state }
 // Until tests the condition on the present state, and again after each event, until it holds. It
 // returns the last state seen, with an error too. A later call goes on from there.
 func (w *Watch[T]) Until(ctx context.Context, condition Condition[T]) (State[T], error) {
+	var over error
 	for {
 		if w.synced {
 			if done, err := condition(w.state); done || err != nil {
 				return w.state, err
 			}
 		}
-		event, err := w.next(ctx)
-		if err != nil {
-			return w.state, err
+		for len(w.taken) == 0 {
+			if over != nil {
+				return w.state, over
+			}
+			over = w.take(ctx)
 		}
-		w.synced = w.synced || event.Type == Synced
-		w.state.apply(event)
-		for _, observe := range w.observers {
-			observe(event)
-		}
+		event := w.taken[0]
+		w.taken = w.taken[1:]
+		w.handle(event)
+	}
+}
+
+func (w *Watch[T]) handle(event Event[T]) {
+	w.synced = w.synced || event.Type == Synced
+	w.state.apply(event)
+	for _, observe := range w.observers {
+		observe(event)
 	}
 }
 
@@ -95,30 +104,18 @@ func (w *Watch[T]) push(event Event[T]) {
 	}
 }
 
-func (w *Watch[T]) pop() (event Event[T], ok bool) {
+// take waits for events, and takes all that have arrived. It does so at the end too, but only once: the last
+// state is the latest, and a source that outruns the observers cannot put a timeout off.
+func (w *Watch[T]) take(ctx context.Context) (over error) {
+	select {
+	case <-w.arrived:
+	case <-ctx.Done():
+	case <-w.ended:
+		over = w.err
+	}
+	over = cmp.Or(ctx.Err(), over)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ok = len(w.backlog) > 0; ok {
-		event, w.backlog = w.backlog[0], w.backlog[1:]
-	}
-	return event, ok
-}
-
-// next hands out what has arrived before it reports an end, so that the last state is the latest.
-func (w *Watch[T]) next(ctx context.Context) (Event[T], error) {
-	for {
-		if event, ok := w.pop(); ok {
-			return event, nil
-		}
-		select {
-		case <-w.arrived:
-		case <-ctx.Done():
-			return Event[T]{}, ctx.Err()
-		case <-w.ended:
-			if event, ok := w.pop(); ok {
-				return event, nil
-			}
-			return Event[T]{}, w.err
-		}
-	}
+	w.taken, w.backlog = w.backlog, nil
+	return over
 }
