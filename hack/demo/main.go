@@ -1,4 +1,4 @@
-// Demo removes a node from a throwaway local cluster with a real kubectl delete node, lets another leave by itself, and shows each step.
+// Demo shows, on a throwaway local cluster, a blocked drain and its cancel, a real kubectl delete node, and a node that leaves by itself.
 // With --keep it leaves the cluster running until Ctrl-C instead. It never reads or writes the user's kubeconfig.
 package main
 
@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -69,16 +70,23 @@ func unlessInterrupted(ctx context.Context, err error) error {
 }
 
 func invite(ctx context.Context, cluster *localcluster.Cluster) {
+	cmd := cluster.Kubectl(ctx, "sundown")
+	path := filepath.Dir(cmd.Path)
+	for _, variable := range cmd.Environ() {
+		if dirs, ok := strings.CutPrefix(variable, "PATH="); ok {
+			path = filepath.SplitList(dirs)[0] + string(os.PathListSeparator) + path // the plugin's folder
+		}
+	}
 	fmt.Printf(`In another terminal:
 
   export KUBECONFIG=%q PATH=%q:"$PATH"
 
-  kubectl get nodes -L sundown.dev/phase,sundown.dev/blocked-by --watch
+  kubectl sundown status --watch
   kubectl get pods -n %s -o wide --watch
-  kubectl delete node %[4]s --dry-run=server   # changes nothing
-  kubectl delete node %[4]s                    # drain and remove it
-  kubectl label node %[4]s sundown.dev/phase-  # cancel
+  kubectl sundown plan %[4]s     # changes nothing
+  kubectl delete node %[4]s      # drain and remove it
+  kubectl sundown cancel %[4]s   # put it back
 
 Ctrl-C here stops the cluster and deletes it.
-`, cluster.Kubeconfig, filepath.Dir(cluster.Kubectl(ctx).Path), namespace, workers[0])
+`, cluster.Kubeconfig, path, namespace, workers[0])
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/await"
 	"github.com/sundown-dev/sundown/hack/localcluster"
 	"github.com/sundown-dev/sundown/hack/localcluster/kubelet"
 )
@@ -49,9 +51,8 @@ func setUp(ctx context.Context, cluster *localcluster.Cluster) error {
 		}
 		// After the first worker, this waits for the pods, while they have nowhere else to go.
 		allReady := func(b *policyv1.PodDisruptionBudget) bool { return b.Status.CurrentHealthy == replicas }
-		key := client.ObjectKey{Namespace: namespace, Name: app}
-		if err := await(ctx, cluster.Client, &policyv1.PodDisruptionBudgetList{}, key, allReady); err != nil {
-			return fmt.Errorf("wait for the pods of %s: %w", key, err)
+		if err := awaitBudget(ctx, cluster, allReady); err != nil {
+			return fmt.Errorf("wait for the pods of %s/%s: %w", namespace, app, err)
 		}
 	}
 	return nil
@@ -66,10 +67,23 @@ func addWorker(ctx context.Context, cluster *localcluster.Cluster, name string) 
 		return err
 	}
 	managed := func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, v1alpha1.LabelPolicy) }
-	if err := await(ctx, cluster.Client, &corev1.NodeList{}, client.ObjectKey{Name: name}, managed); err != nil {
+	nodes := await.Objects[*corev1.Node](cluster.Client, &corev1.NodeList{}, client.MatchingFields{"metadata.name": name})
+	if err := awaitOne(ctx, nodes, managed); err != nil {
 		return fmt.Errorf("wait for Sundown to manage %s: %w", name, err)
 	}
 	return nil
+}
+
+func awaitBudget(ctx context.Context, cluster *localcluster.Cluster, done func(*policyv1.PodDisruptionBudget) bool) error {
+	return awaitOne(ctx, await.Objects[*policyv1.PodDisruptionBudget](cluster.Client, &policyv1.PodDisruptionBudgetList{}, client.InNamespace(namespace)), done)
+}
+
+// awaitOne waits until one of the objects satisfies done.
+func awaitOne[T client.Object](ctx context.Context, objects await.Source[T], done func(T) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := await.For(ctx, objects, func(s await.State[T]) (bool, error) { return slices.ContainsFunc(s.List(), done), nil })
+	return err
 }
 
 func manifests() []client.Object {

@@ -2,69 +2,60 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
-	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// play runs the demo: a node leaves on request, then another by itself.
+// play runs the demo: a drain is blocked and cancelled, a node leaves on request, then another by itself.
 func play(ctx context.Context, cluster *localcluster.Cluster) error {
-	if err := follow(ctx, cluster, "delete", "node", workers[0]); err != nil {
+	for _, act := range []func(context.Context, *localcluster.Cluster) error{blockAndCancel, removeOnRequest, removeUnasked} {
+		if err := act(ctx, cluster); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func blockAndCancel(ctx context.Context, cluster *localcluster.Cluster) error {
+	fmt.Print("1. While the budget spares none, a drain waits, says why, and can be cancelled.\n\n")
+	if err := spare(ctx, cluster, 0); err != nil {
 		return err
 	}
-	fmt.Print("\nThe two workers that are left have little to do.\n\n")
-	return follow(ctx, cluster, "patch", "terminationpolicy", "workers", "--type=merge",
+	if err := follow(ctx, cluster, aNodeIsBlocked, "delete", "node", workers[0]); err != nil {
+		return err
+	}
+	if err := kubectl(ctx, cluster, "sundown", "status"); err != nil {
+		return err
+	}
+	return kubectl(ctx, cluster, "sundown", "cancel", workers[0])
+}
+
+func removeOnRequest(ctx context.Context, cluster *localcluster.Cluster) error {
+	fmt.Print("2. When it spares one again, the pods move one at a time, and then the node goes.\n\n")
+	if err := spare(ctx, cluster, 1); err != nil {
+		return err
+	}
+	return follow(ctx, cluster, aNodeIsGone, "delete", "node", workers[0])
+}
+
+func removeUnasked(ctx context.Context, cluster *localcluster.Cluster) error {
+	fmt.Print("3. The two workers that are left have little to do, so one leaves unasked.\n\n")
+	return follow(ctx, cluster, aNodeIsGone, "patch", "terminationpolicy", "workers", "--type=merge",
 		"-p", `{"spec":{"underutilized":{"terminateAfter":"2s","minNodeAge":"0s"}}}`)
 }
 
-// follow runs kubectl, and tells what follows until a node is gone.
-func follow(ctx context.Context, cluster *localcluster.Cluster, args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	nodes, err := watchChanges(ctx, cluster.Client, &corev1.NodeList{})
-	if err != nil {
+// spare sets how many pods the budget spares, and waits until its status says so.
+func spare(ctx context.Context, cluster *localcluster.Cluster, pods int32) error {
+	if err := kubectl(ctx, cluster, "patch", "pdb", app, "-n", namespace, "-p", fmt.Sprintf(`{"spec":{"maxUnavailable":%d}}`, pods)); err != nil {
 		return err
 	}
-	defer nodes.Stop()
-	pods, err := watchChanges(ctx, cluster.Client, &corev1.PodList{}, client.InNamespace(namespace))
-	if err != nil {
-		return err
-	}
-	defer pods.Stop()
-
-	s := story{start: time.Now(), told: map[string]string{}}
-	if err := kubectl(ctx, cluster, args...); err != nil {
-		return err
-	}
-	for {
-		var event watch.Event
-		select {
-		case event = <-nodes.ResultChan():
-		case event = <-pods.ResultChan():
-		}
-		gone := event.Type == watch.Deleted
-		switch obj := event.Object.(type) {
-		case *corev1.Pod:
-			s.tell("  pod "+obj.Name, podState(obj, gone))
-		case *corev1.Node:
-			s.tell("node "+obj.Name, nodeState(obj, gone))
-			if gone {
-				return nil
-			}
-		default:
-			return errors.Join(fmt.Errorf("the watch ended before a node had gone; last seen: %v", s.told), ctx.Err())
-		}
-	}
+	return awaitBudget(ctx, cluster, func(b *policyv1.PodDisruptionBudget) bool { return b.Status.DisruptionsAllowed == pods })
 }
 
 // kubectl shows a command and its output.
@@ -83,44 +74,4 @@ func kubectl(ctx context.Context, cluster *localcluster.Cluster, args ...string)
 		return nil
 	}
 	return err
-}
-
-// story prints a line for each change that is worth one.
-type story struct {
-	start time.Time
-	told  map[string]string
-}
-
-func (s story) tell(subject, state string) {
-	if state != "" && state != s.told[subject] {
-		s.told[subject] = state
-		fmt.Printf("%5.1fs  %-26s  %s\n", time.Since(s.start).Seconds(), subject, state)
-	}
-}
-
-func nodeState(node *corev1.Node, gone bool) string {
-	phase := string(v1alpha1.PhaseOf(node))
-	switch cause := v1alpha1.BlockedBy(node); {
-	case gone:
-		return "deleted"
-	case cause != "":
-		return fmt.Sprintf("%s, blocked by %s", phase, cause)
-	case v1alpha1.Sealed(node) && v1alpha1.PhaseOf(node) == v1alpha1.PhaseDraining:
-		return phase + ", sealed"
-	default:
-		return phase
-	}
-}
-
-func podState(pod *corev1.Pod, gone bool) string {
-	switch {
-	case gone:
-		return "gone"
-	case pod.DeletionTimestamp != nil:
-		return "evicted, shutting down"
-	case drain.Ready(pod):
-		return "ready on " + pod.Spec.NodeName
-	default:
-		return ""
-	}
 }
