@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/await"
 )
 
 const (
@@ -41,18 +44,48 @@ func AwaitDeleted[T client.Object](c *Cluster, obj T) Event[T] {
 // scan is the one loop that waits on objects. It returns the first match at or after from, and its index.
 func scan[T client.Object](c *Cluster, obj T, from int, step string, done func(Event[T]) bool) (Event[T], int) {
 	c.t.Helper()
-	require.NoError(c.t, c.journal.watch(c.ctx, obj))
+	require.NoError(c.t, c.journal.watch(obj))
 	k := keyOf(obj)
 	w := c.startWait(k.kind.Elem().Name() + " " + k.Name + " " + step)
-	for {
-		events, changed := c.journal.read(k)
-		for ; from < len(events); from++ {
-			if event := typed[T](events[from]); done(event) {
-				return event, from
-			}
+	var (
+		event Event[T]
+		found bool
+		index = from - 1
+	)
+	watch, err := await.Start(c.ctx, c.journal.replay(k, from), func(e await.Event[client.Object]) {
+		if e.Type != await.Synced {
+			index++
+			events, _ := c.journal.read(k) // only the journal knows when it came
+			event = typed[T](events[index])
+			found = done(event)
 		}
-		pause(w, changed, func() string { return describeLast(events) })
+	})
+	if err != nil {
+		w.interrupted()
 	}
+	defer watch.Stop()
+
+	foundWithin := func(limit time.Duration) bool {
+		c.t.Helper()
+		ctx, cancel := context.WithTimeout(c.ctx, limit)
+		defer cancel()
+		_, err := watch.Until(ctx, func(await.State[client.Object]) (bool, error) { return found, nil })
+		if err != nil && c.ctx.Err() != nil {
+			w.interrupted()
+		}
+		return err == nil
+	}
+	lastSeen := func() string {
+		events, _ := c.journal.read(k)
+		return describeLast(events)
+	}
+	if !foundWithin(slowAfter) {
+		w.speakUp(lastSeen())
+		if !foundWithin(patience - slowAfter) {
+			w.giveUp(lastSeen())
+		}
+	}
+	return event, index
 }
 
 // Poll waits until check returns nil. It is only for what cannot be watched, such as a probe or a log.
@@ -75,17 +108,31 @@ func (c *Cluster) startWait(step string) wait {
 	return wait{c: c, step: step, slow: time.After(slowAfter), timeout: time.After(patience)}
 }
 
-// pause returns when it is worth looking again.
+// pause returns when it is worth looking again at what cannot be watched.
 func pause[T any](w wait, wake <-chan T, lastSeen func() string) {
-	t := w.c.t
-	t.Helper()
+	w.c.t.Helper()
 	select {
 	case <-wake:
 	case <-w.slow:
-		t.Logf("after %s, still waiting until %s\nlast saw: %s\n%s", slowAfter, w.step, lastSeen(), w.c.describe())
+		w.speakUp(lastSeen())
 	case <-w.timeout:
-		t.Fatalf("after %s, gave up waiting until %s\nlast saw: %s", patience, w.step, lastSeen())
+		w.giveUp(lastSeen())
 	case <-w.c.ctx.Done():
-		t.Fatalf("interrupted while waiting until %s", w.step)
+		w.interrupted()
 	}
+}
+
+func (w wait) speakUp(lastSeen string) {
+	w.c.t.Helper()
+	w.c.t.Logf("after %s, still waiting until %s\nlast saw: %s\n%s", slowAfter, w.step, lastSeen, w.c.describe())
+}
+
+func (w wait) giveUp(lastSeen string) {
+	w.c.t.Helper()
+	w.c.t.Fatalf("after %s, gave up waiting until %s\nlast saw: %s", patience, w.step, lastSeen)
+}
+
+func (w wait) interrupted() {
+	w.c.t.Helper()
+	w.c.t.Fatalf("interrupted while waiting until %s", w.step)
 }

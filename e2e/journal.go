@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -10,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/await"
 )
 
 // Event is one state of an object, as a watch delivered it. The object is shared: do not change it.
@@ -36,38 +37,40 @@ func keyOf(obj client.Object) key {
 
 // journal records every watch event of the run, by object.
 type journal struct {
-	informers cache.Cache
+	client client.WithWatch
+	// ctx ends the recorders, which outlive the test that first asked about their kind.
+	ctx       context.Context
 	cancel    context.CancelFunc
-	stopped   chan error
+	recorders sync.WaitGroup
 
-	mu      sync.Mutex
-	watched map[reflect.Type]bool
-	events  map[key][]Event[client.Object]
-	changed chan struct{} // closed and replaced on each event
+	starting sync.Mutex
+	watched  map[reflect.Type]bool
+
+	mu       sync.Mutex
+	events   map[key][]Event[client.Object]
+	changed  chan struct{} // closed and replaced on each event
+	failures []error
 }
 
 // startJournal watches nodes and pods at once, so that their histories are whole. Other kinds are watched from
 // the first time that a test asks about one.
 func startJournal(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*journal, error) {
-	informers, err := cache.New(config, cache.Options{Scheme: scheme, DefaultTransform: cache.TransformStripManagedFields()})
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
 	if err != nil {
-		return nil, fmt.Errorf("create informers: %w", err)
+		return nil, fmt.Errorf("create the journal's client: %w", err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	j := &journal{
-		informers: informers,
-		cancel:    cancel,
-		stopped:   make(chan error, 1),
-		watched:   map[reflect.Type]bool{},
-		events:    map[key][]Event[client.Object]{},
-		changed:   make(chan struct{}),
+		client:  c,
+		ctx:     ctx,
+		cancel:  cancel,
+		watched: map[reflect.Type]bool{},
+		events:  map[key][]Event[client.Object]{},
+		changed: make(chan struct{}),
 	}
-	go func() { j.stopped <- informers.Start(ctx) }()
-	informers.WaitForCacheSync(ctx) // Once the cache has started, asking it for an informer waits for that one's list.
 	for _, kind := range []client.Object{&corev1.Node{}, &corev1.Pod{}} {
-		if err := j.watch(ctx, kind); err != nil {
-			cancel()
-			return nil, err
+		if err := j.watch(kind); err != nil {
+			return nil, errors.Join(err, j.stop())
 		}
 	}
 	return j, nil
@@ -75,44 +78,85 @@ func startJournal(ctx context.Context, config *rest.Config, scheme *runtime.Sche
 
 func (j *journal) stop() error {
 	j.cancel()
-	return <-j.stopped
+	j.recorders.Wait()
+	return errors.Join(j.failures...)
 }
 
 // watch starts to record objects of this kind, unless that is already so.
-func (j *journal) watch(ctx context.Context, kind client.Object) error {
-	informer, err := j.informers.GetInformer(ctx, kind)
+func (j *journal) watch(kind client.Object) error {
+	j.starting.Lock()
+	defer j.starting.Unlock()
+	if j.watched[reflect.TypeOf(kind)] {
+		return nil
+	}
+	list, err := j.listOf(kind)
 	if err != nil {
 		return fmt.Errorf("watch %T: %w", kind, err)
 	}
-	j.mu.Lock()
-	already := j.watched[reflect.TypeOf(kind)]
-	j.watched[reflect.TypeOf(kind)] = true
-	j.mu.Unlock()
-	if already {
-		return nil
+	w, err := await.Start(j.ctx, await.Objects[client.Object](j.client, list), j.record)
+	if err != nil {
+		return fmt.Errorf("watch %T: %w", kind, err)
 	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { j.record(obj, false) },
-		UpdateFunc: func(_, obj any) { j.record(obj, false) },
-		DeleteFunc: func(obj any) { j.record(obj, true) },
+	j.watched[reflect.TypeOf(kind)] = true
+	j.recorders.Go(func() {
+		defer w.Stop()
+		never := func(await.State[client.Object]) (bool, error) { return false, nil }
+		if _, err := w.Until(j.ctx, never); j.ctx.Err() == nil {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			j.failures = append(j.failures, fmt.Errorf("watch %T: %w", kind, err))
+		}
 	})
-	return err
+	return nil
 }
 
-func (j *journal) record(delivered any, gone bool) {
-	if tombstone, ok := delivered.(toolscache.DeletedFinalStateUnknown); ok {
-		delivered = tombstone.Obj
+func (j *journal) listOf(kind client.Object) (client.ObjectList, error) {
+	gvk, err := j.client.GroupVersionKindFor(kind)
+	if err != nil {
+		return nil, err
 	}
-	obj, ok := delivered.(client.Object)
-	if !ok {
+	blank, err := j.client.Scheme().New(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
+	if list, ok := blank.(client.ObjectList); ok {
+		return list, nil
+	}
+	return nil, errors.Join(errors.New("the kind has no list"), err)
+}
+
+func (j *journal) record(e await.Event[client.Object]) {
+	if e.Type == await.Synced {
 		return
 	}
+	obj, _ := e.Object.DeepCopyObject().(client.Object)
+	obj.SetManagedFields(nil)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	k := keyOf(obj)
-	j.events[k] = append(j.events[k], Event[client.Object]{Object: obj, Gone: gone, At: time.Now()})
+	j.events[k] = append(j.events[k], Event[client.Object]{Object: obj, Gone: e.Type == await.Gone, At: time.Now()})
 	close(j.changed)
 	j.changed = make(chan struct{})
+}
+
+// replay is a source of an object's events from that index on, past and future. It is synced before the first,
+// so that a condition sees each of them.
+func (j *journal) replay(k key, from int) await.Source[client.Object] {
+	return func(ctx context.Context, emit func(await.Event[client.Object])) error {
+		emit(await.Event[client.Object]{Type: await.Synced})
+		for next := from; ; {
+			events, changed := j.read(k)
+			for ; next < len(events); next++ {
+				event := await.Event[client.Object]{Type: await.Changed, Object: events[next].Object}
+				if events[next].Gone {
+					event.Type = await.Gone
+				}
+				emit(event)
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
 }
 
 // read returns an object's events so far, and a channel that closes when there may be more.
