@@ -45,8 +45,8 @@ func (n Nodes) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	var nodes corev1.NodeList
-	if err := n.Cached.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelPolicy}); err != nil {
+	var nodes corev1.NodeList // only read, so a scrape need not copy every node
+	if err := n.Cached.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelPolicy}, client.UnsafeDisableDeepCopy); err != nil {
 		out <- prometheus.NewInvalidMetric(nodesDesc, err)
 		return
 	}
