@@ -23,6 +23,23 @@ var (
 	doNotDisruptKeys = []string{v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt}
 )
 
+// Markers returns those of the pod's annotations that this package reads, for a cache that keeps no others.
+func Markers(pod *corev1.Pod) map[string]string {
+	var markers map[string]string
+	for _, key := range []string{
+		v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt, autoscalerSafeToEvict, autoscalerSafeVolumes,
+		v1alpha1.AnnotationSurge, corev1.MirrorPodAnnotationKey,
+	} {
+		if value, ok := pod.Annotations[key]; ok {
+			if markers == nil {
+				markers = map[string]string{}
+			}
+			markers[key] = value
+		}
+	}
+	return markers
+}
+
 // marker is a key that protects a pod, or a node.
 type marker struct {
 	kind, key, value string

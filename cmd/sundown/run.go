@@ -70,6 +70,7 @@ func run(ctx context.Context, f flags) error {
 		policystatus.Setup(mgr, providers),
 		metrics.Register(registry.Registry),
 		registry.Registry.Register(metrics.Nodes{Cached: mgr.GetClient(), Elected: mgr.Elected()}),
+		mgr.Add(caches.Shrinker{Cache: mgr.GetCache()}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),

@@ -34,7 +34,7 @@ func Options() cache.Options {
 		SyncPeriod:                   new(time.Duration),
 		ReaderFailOnMissingInformer:  true,
 		DefaultUnsafeDisableDeepCopy: new(true),
-		DefaultTransform:             trim,
+		DefaultTransform:             newPodTrimmer().trimAny,
 	}
 }
 

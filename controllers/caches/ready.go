@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -20,4 +21,19 @@ func Synced(c cache.Cache) healthz.Checker {
 		}
 		return nil
 	}
+}
+
+// Shrinker gives back the memory that the first lists took before they were trimmed, which is several
+// times what is kept. An idle process collects too seldom to do so by itself.
+type Shrinker struct{ Cache cache.Cache }
+
+// NeedLeaderElection is false, since every replica has a cache.
+func (Shrinker) NeedLeaderElection() bool { return false }
+
+// Start implements manager.Runnable.
+func (s Shrinker) Start(ctx context.Context) error {
+	if s.Cache.WaitForCacheSync(ctx) {
+		debug.FreeOSMemory()
+	}
+	return nil
 }

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sundown-dev/sundown/hack/localcluster"
+)
+
+// total adds up the samples of a metric that have all of these labels, each written as in the text.
+func total(exposition []byte, name string, labels ...string) (sum float64) {
+	for line := range strings.Lines(string(exposition)) {
+		lacks := func(label string) bool { return !strings.Contains(line, label) }
+		if (strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")) && !slices.ContainsFunc(labels, lacks) {
+			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64) // every sample ends in a number
+			sum += value
+		}
+	}
+	return sum
+}
+
+func (l *lab) controllerMetric(ctx context.Context, name string, labels ...string) (float64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.controller.MetricsURL+"/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return total(body, name, labels...), err
+}
+
+func (l *lab) serverMetric(ctx context.Context, name string, labels ...string) (float64, error) {
+	body, err := l.Kubectl(ctx, "get", "--raw", "/metrics").Output()
+	return total(body, name, labels...), err
+}
+
+// requestsSince returns what Sundown has asked of the API server, watches and its lease aside.
+func (l *lab) requestsSince(start time.Time) ([]localcluster.Request, error) {
+	requests, err := l.Requests()
+	return slices.DeleteFunc(requests, func(r localcluster.Request) bool {
+		return r.Time.Before(start) || r.Verb == "watch" || r.Resource == "leases"
+	}), err
+}
+
+// increase returns how much a counter grows while something is done.
+func increase(read func() (float64, error), during func() error) (float64, error) {
+	before, err := read()
+	if err != nil {
+		return 0, err
+	}
+	if err := during(); err != nil {
+		return 0, err
+	}
+	after, err := read()
+	return after - before, err
+}

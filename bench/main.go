@@ -1,0 +1,74 @@
+// Bench measures Sundown beside kubectl drain and beside the floor, each on a fresh local cluster.
+// docs/performance.md describes the works.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+type settings struct{ repeats, scale int }
+
+// work is one row of the results. It prints its own figures.
+type work struct {
+	name string
+	run  func(context.Context, settings) error
+}
+
+var works = []work{
+	{"single", race("1 node, 30 pods that stop at once", plainPods(1, 30))},
+	{"budget", race("10 replicas behind maxUnavailable: 1, each Ready after 2 s", budgetedReplicas)},
+	{"fleet", race("100 nodes of 20 pods, all at once", plainPods(100, 20))},
+	{"blocked", blocked},
+	{"idle", idle},
+	{"queue", queue},
+	{"admission", admission},
+}
+
+func main() {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var s settings
+	pattern := flag.String("run", "", "run only the works whose name matches this regular expression")
+	flag.IntVar(&s.repeats, "repeats", 3, "how many runs each median is taken from")
+	flag.IntVar(&s.scale, "scale", 1, "how many times 500 nodes the idle cluster has")
+	flag.Parse()
+	chosen, err := regexp.Compile(*pattern)
+	if err != nil {
+		return fmt.Errorf("-run: %w", err)
+	}
+	if s.repeats < 1 || s.scale < 1 {
+		return fmt.Errorf("-repeats is %d and -scale is %d; each must be at least 1", s.repeats, s.scale)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+
+	var skipped []string
+	for _, w := range works {
+		if !chosen.MatchString(w.name) {
+			skipped = append(skipped, w.name)
+		} else if err := w.run(ctx, s); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+	}
+	if len(skipped) == len(works) {
+		return fmt.Errorf("-run %q matches none of %v", *pattern, skipped)
+	}
+	return nil
+}
