@@ -9,19 +9,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
-
-	"github.com/sundown-dev/sundown/hack/programs"
 )
 
 func TestAlertsFireWhenTheyShouldAndOnlyThen(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs promtool, which -short leaves out")
-	}
-	paths, err := programs.Find(t.Context(), t.Output(), programs.Promtool)
+	// hack/programs cannot install it: conda-forge's prometheus package holds only the server.
+	path, err := exec.LookPath("promtool")
+	const remedy = "put promtool on PATH; it comes with Prometheus, and in Debian's prometheus package"
 	if err != nil && os.Getenv("CI") != "true" {
-		t.Skipf("LEFT OUT: the alerts were not tested: %v", err)
+		t.Skip("LEFT OUT: the alerts were not tested; " + remedy)
 	}
-	require.NoError(t, err)
+	require.NoError(t, err, remedy)
 
 	// promtool reads a plain rule file, which is the spec of a PrometheusRule.
 	manifest, err := os.ReadFile("../../config/prometheus/rules.yaml")
@@ -35,7 +32,7 @@ func TestAlertsFireWhenTheyShouldAndOnlyThen(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), rule.Spec, 0o600))
 
 	for _, args := range [][]string{{"check", "rules", "rules.yaml"}, {"test", "rules", "alerts.yaml"}} {
-		promtool := exec.CommandContext(t.Context(), paths[programs.Promtool], args...)
+		promtool := exec.CommandContext(t.Context(), path, args...)
 		promtool.Dir = dir
 		out, err := promtool.CombinedOutput()
 		require.NoError(t, err, "%s", out)

@@ -19,7 +19,6 @@ const (
 	Scheduler         Name = "kube-scheduler"
 	Kubectl           Name = "kubectl"
 	Linter            Name = "golangci-lint"
-	Promtool          Name = "promtool"
 	Moto              Name = "moto_server"
 )
 
@@ -41,7 +40,6 @@ var catalog = map[Name]source{
 	Scheduler:         {"kubernetes-server", kubernetesVersion, kubernetesRelease},
 	Kubectl:           {"kubernetes-client", kubernetesVersion, kubernetesRelease},
 	Linter:            {"golangci-lint", "2.12.2", linterRelease},
-	Promtool:          {"prometheus", "2.34.0", nil},
 	Moto:              {"moto", "5.1.22", nil},
 }
 
