@@ -1,0 +1,6 @@
+apiVersion: sundown.dev/v1alpha1
+kind: TerminationPolicy
+metadata: {name: minimal}
+spec:
+  nodeSelector: {}
+  drain: {}
