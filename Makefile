@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify test lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify test e2e-kind lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -63,6 +63,10 @@ test: ## Run every test with the race detector, installing what they need
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	@go run ./hack/install moto_server >/dev/null || { test -z "$$SUNDOWN_REQUIRE_MOTO" && echo "moto could not be installed, so the AWS tests that need it are left out" >&2; }
 	go test -race -count=1 -timeout 30m ./...
+
+e2e-kind: ## Test the image on a throwaway kind cluster, or on KIND_CLUSTER, which loses a worker
+	hack/kind/build.sh
+	hack/kind/run.sh
 
 bench: ## Measure Sundown, kubectl drain and the floor; RUN picks works by name, REPEATS sets the runs for a median
 	go build -o bin/bench ./bench

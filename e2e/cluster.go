@@ -31,6 +31,7 @@ type Cluster struct {
 
 	*suite
 	t       *testing.T
+	nodes   []string
 	serials map[string]int
 	cursors map[key]int
 	owner   *corev1.ConfigMap
@@ -40,7 +41,9 @@ type Cluster struct {
 func New(t *testing.T, opts ...PolicyOption) *Cluster {
 	t.Helper()
 	skipIfShort(t)
-	t.Parallel()
+	if shared.env != nil { // kind has too few workers to share out
+		t.Parallel()
+	}
 	return newCluster(t, opts)
 }
 
@@ -55,7 +58,7 @@ func newCluster(t *testing.T, opts []PolicyOption) *Cluster {
 	t.Helper()
 	c := &Cluster{
 		Name:    uniqueName(t),
-		Client:  shared.env.cluster.Client,
+		Client:  shared.backend.client(),
 		suite:   shared,
 		t:       t,
 		serials: map[string]int{},
@@ -146,8 +149,8 @@ func (c *Cluster) removePool() {
 		assert.NoError(c.t, client.IgnoreNotFound(c.Client.Patch(ctx, obj, dropFinalizers)))
 	}
 	exempt := c.ClientAs(NodeController)
-	for i := range c.serials[c.Name] {
-		remove(exempt, NodeNamed(fmt.Sprintf("%s-%d", c.Name, i+1)))
+	for _, node := range c.nodes {
+		remove(exempt, NodeNamed(node))
 	}
 	for _, e := range latest[*corev1.Pod](c.journal) {
 		if !e.Gone && e.Object.Namespace == c.Name {
@@ -159,7 +162,7 @@ func (c *Cluster) removePool() {
 // ClientAs returns a client that impersonates the user.
 func (c *Cluster) ClientAs(user string, groups ...string) client.Client {
 	c.t.Helper()
-	config := rest.CopyConfig(c.env.cluster.Config)
+	config := rest.CopyConfig(c.backend.config())
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
 	impersonator, err := client.New(config, client.Options{Scheme: c.Client.Scheme(), Mapper: c.Client.RESTMapper()})
 	require.NoError(c.t, err)

@@ -22,5 +22,6 @@
 //
 // Every controller has the same fake HTTP provider. [Terminating] makes a policy use it, and [Cluster.Machine] steers it.
 //
-// The files named local*.go hold all that knows the cluster to be a local one with simulated kubelets.
+// The files named local*.go hold all that knows the cluster to be a local one with simulated kubelets. Those
+// named kind*.go put the same tests on real kubelets, one at a time: see [Kind], and `make e2e-kind`.
 package e2e

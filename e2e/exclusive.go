@@ -16,6 +16,9 @@ type ExclusiveCluster struct {
 func Exclusive(t *testing.T, opts ...PolicyOption) *ExclusiveCluster {
 	t.Helper()
 	skipIfShort(t)
+	if shared.env == nil {
+		t.Skip("needs the local cluster")
+	}
 	t.Cleanup(func() { assert.NoError(t, shared.env.restore(shared.ctx), "restore the cluster") })
 	return &ExclusiveCluster{newCluster(t, opts)}
 }

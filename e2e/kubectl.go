@@ -27,7 +27,7 @@ func (c *Cluster) Kubectl(args ...string) Result {
 	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := c.env.cluster.Kubectl(ctx, args...)
+	cmd := c.backend.kubectl(ctx, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	c.t.Logf("$ kubectl %s\n%s%s", strings.Join(args, " "), &stdout, &stderr)

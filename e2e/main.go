@@ -22,6 +22,8 @@ const parallelism = "8"
 type suite struct {
 	// ctx ends on Ctrl-C, which fails the running tests, so that the cluster is still stopped in good order.
 	ctx     context.Context
+	backend backend
+	// env is the backend if that is a local cluster, and nil on kind.
 	env     *environment
 	journal *journal
 }
@@ -54,19 +56,20 @@ func run(m *testing.M) (code int, err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	env, err := startEnvironment(ctx)
+	backend, err := startBackend(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { err = errors.Join(err, env.stop()) }()
+	defer func() { err = errors.Join(err, backend.stop()) }()
 
-	journal, err := startJournal(ctx, env.cluster.Config, env.cluster.Client.Scheme())
+	journal, err := startJournal(ctx, backend.config(), backend.client().Scheme())
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, journal.stop()) }()
 
-	shared = &suite{ctx: ctx, env: env, journal: journal}
+	env, _ := backend.(*environment)
+	shared = &suite{ctx: ctx, backend: backend, env: env, journal: journal}
 	return m.Run(), nil
 }
 

@@ -47,12 +47,13 @@ func (c *Cluster) Node(opts ...NodeOption) string {
 // UnmanagedNode is [Cluster.Node] for a node that its options keep out of every policy.
 func (c *Cluster) UnmanagedNode(opts ...NodeOption) string {
 	c.t.Helper()
-	name := c.next(c.Name)
+	name := c.backend.nextNode(c)
+	c.nodes = append(c.nodes, name)
 	inPool := func(node *corev1.Node) {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, PoolLabel, c.Name)
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: PoolLabel, Value: c.Name, Effect: corev1.TaintEffectNoSchedule})
 	}
-	require.NoError(c.t, c.env.addNode(c.ctx, name, append([]NodeOption{inPool}, opts...)))
+	require.NoError(c.t, c.backend.addNode(c.ctx, name, append([]NodeOption{inPool}, opts...)))
 	return name
 }
 
@@ -61,7 +62,9 @@ func (c *Cluster) Selector() string { return PoolLabel + "=" + c.Name }
 
 func (c *Cluster) pool() map[string]string { return map[string]string{PoolLabel: c.Name} }
 
-func (c *Cluster) owns(node string) bool { return strings.HasPrefix(node, c.Name) }
+func (c *Cluster) owns(node string) bool {
+	return strings.HasPrefix(node, c.Name) || slices.Contains(c.nodes, node)
+}
 
 // AwaitNode is [AwaitState] for a node.
 func (c *Cluster) AwaitNode(node, step string, done func(*corev1.Node) bool) *corev1.Node {

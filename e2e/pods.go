@@ -66,7 +66,7 @@ func (c *Cluster) basePod(prefix string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: meta,
 		Spec: corev1.PodSpec{
-			Containers:                   []corev1.Container{{Name: "main", Image: "registry.k8s.io/pause:3.10"}},
+			Containers:                   []corev1.Container{c.backend.container()},
 			NodeSelector:                 c.pool(),
 			Tolerations:                  []corev1.Toleration{{Key: PoolLabel, Value: c.Name, Effect: corev1.TaintEffectNoSchedule}},
 			AutomountServiceAccountToken: new(false),

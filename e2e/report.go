@@ -17,8 +17,8 @@ const reportedLogLines = 40
 // report says how a failed test left things.
 func (c *Cluster) report() {
 	var lines []string
-	for line := range strings.Lines(c.ControllerLog()) {
-		if strings.Contains(line, c.Name) {
+	for line := range strings.Lines(c.backend.controllerLog(c)) {
+		if strings.Contains(line, c.Name) || slices.ContainsFunc(c.nodes, func(node string) bool { return strings.Contains(line, node) }) {
 			lines = append(lines, line)
 		}
 	}

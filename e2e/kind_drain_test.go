@@ -1,0 +1,127 @@
+package e2e_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/e2e"
+)
+
+func TestOnKindAPodRunsItsPreStopHookAndGetsSIGTERM(t *testing.T) {
+	c := e2e.Kind(t)
+	node := c.Node()
+	pod := e2e.AwaitState(c.Cluster, c.Pod(node), "is ready", e2e.IsReady)
+	c.AwaitWebhook(node)
+
+	c.Delete(node)
+
+	last := e2e.AwaitDeleted(c.Cluster, pod).Object
+	exit := last.Status.ContainerStatuses[0].State.Terminated
+	require.NotNil(t, exit)
+	require.Equal(t, "preStop, then SIGTERM", exit.Message)
+	c.RequireOrder(last, c.AwaitPhase(node, "drained"))
+	c.AwaitGone(node)
+	require.Equal(t, wholeRemoval, c.Phases(node))
+	require.True(t, c.HasContainer(node), "provider None leaves the machine alone")
+}
+
+func TestOnKindABudgetedDeploymentStaysAvailable(t *testing.T) {
+	c := e2e.Kind(t)
+	node := c.Node()
+	web := c.Deployment(3)
+	c.Budget(web, e2e.MinAvailable(2))
+	other := c.Node()
+
+	c.Delete(node)
+
+	c.AwaitGone(node)
+	c.AwaitReplicas(web)
+	ready, started := map[string]bool{}, false
+	for _, e := range c.PodHistory(web) {
+		delete(ready, e.Object.Name)
+		if !e.Gone && e2e.IsReady(e.Object) {
+			ready[e.Object.Name] = true
+		}
+		started = started || len(ready) == 3
+		require.False(t, started && len(ready) < 2, "only %v were ready", ready)
+	}
+	require.Len(t, ready, 3)
+	for _, pod := range c.Pods(web) {
+		require.Equal(t, other, pod.Spec.NodeName)
+	}
+}
+
+func TestOnKindAnIdleWorkerIsRemovedUnasked(t *testing.T) {
+	c := e2e.Kind(t)
+	node := c.Node()
+	web := c.Deployment(1)
+	kept := c.Node(e2e.NodeAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true"))
+
+	c.EditPolicy(removesIdle())
+
+	c.AwaitGone(node)
+	require.Equal(t, append([]v1alpha1.Phase{"underutilized"}, wholeRemoval...), c.Phases(node))
+	c.AwaitReplicas(web)
+	require.Equal(t, kept, c.Pods(web)[0].Spec.NodeName)
+	require.NotContains(t, c.Phases(kept), v1alpha1.Phase("terminable"))
+}
+
+func TestOnKindAWorkerThatDiesMidDrainIsStillRemoved(t *testing.T) {
+	c := e2e.Kind(t, stuckSoon)
+	node := c.Node()
+	pod := c.BlockedPod(node, e2e.Grace(2*time.Second))
+	c.Delete(node)
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget)
+
+	c.StopKubelet(node)
+	c.AwaitNode(node, "is not Ready", func(n *corev1.Node) bool { return !e2e.KubeletReports(n) })
+	c.RequireUndisturbed(pod)
+	c.Unblock(pod)
+
+	evicted := c.AwaitTerminating(pod).Object
+	drained := e2e.Await(c.Cluster, e2e.NodeNamed(node), "is drained", func(e e2e.Event[*corev1.Node]) bool {
+		return v1alpha1.PhaseOf(e.Object) == "drained"
+	})
+	require.False(t, drained.At.Before(evicted.DeletionTimestamp.Time), "the pod is owed its grace, though no kubelet answers")
+	c.AwaitGone(node)
+	require.Equal(t, wholeRemoval, c.Phases(node))
+}
+
+func TestOnKindTheLeaderDrainsItsOwnNode(t *testing.T) {
+	c := e2e.Kind(t)
+	node := c.Node()
+	c.MoveSundownTo(node)
+	leader, pod := c.Leader(), c.Pod(node)
+	require.Equal(t, node, leader.Spec.NodeName)
+
+	c.Delete(node)
+
+	c.RequireOrder(e2e.AwaitDeleted(c.Cluster, pod).Object, c.AwaitTerminating(leader).Object,
+		e2e.AwaitDeleted(c.Cluster, leader).Object, c.AwaitPhase(node, "drained"))
+	c.AwaitGone(node)
+	require.Equal(t, wholeRemoval, c.Phases(node))
+	require.NotEqual(t, node, c.Leader().Spec.NodeName)
+}
+
+func TestOnKindARollingRestartFailsNoDelete(t *testing.T) {
+	c := e2e.Kind(t)
+	node := c.Node()
+	pod := c.BlockedPod(node)
+	deletes := 0
+
+	c.RestartSundown(func() {
+		deletes++
+		err := c.Client.Delete(t.Context(), e2e.NodeNamed(node))
+		require.EqualValues(t, "TerminationStarted", apierrors.ReasonForError(err), "delete %d: %v", deletes, err)
+	})
+
+	t.Logf("%d deletes were converted", deletes)
+	c.Unblock(pod)
+	c.AwaitGone(node)
+	require.Equal(t, wholeRemoval, c.Phases(node))
+}

@@ -1,0 +1,4 @@
+FROM scratch
+COPY workload /workload
+USER 65532:65532
+ENTRYPOINT ["/workload"]

@@ -1,0 +1,44 @@
+// Command workload is what the tests' pods run on kind. Its termination message lists how it was asked to stop.
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "workload:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+
+	var hooked atomic.Bool
+	mux := http.NewServeMux()
+	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/prestop", func(http.ResponseWriter, *http.Request) { hooked.Store(true) })
+	server := &http.Server{Addr: ":8080", Handler: mux, ReadTimeout: time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ListenAndServe() }()
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	message := "SIGTERM"
+	if hooked.Load() {
+		message = "preStop, then SIGTERM"
+	}
+	return os.WriteFile("/dev/termination-log", []byte(message), 0o600)
+}
