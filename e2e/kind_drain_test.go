@@ -12,6 +12,12 @@ import (
 	"github.com/sundown-dev/sundown/e2e"
 )
 
+// awaitCleanExit returns the pod as its kubelet first reported it stopped. A drain waits no longer than that,
+// though the kubelet removes the object a moment later.
+func awaitCleanExit(c *e2e.KindCluster, pod *corev1.Pod) *corev1.Pod {
+	return e2e.AwaitState(c.Cluster, pod, "has exited cleanly", func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodSucceeded })
+}
+
 func TestOnKindAPodRunsItsPreStopHookAndGetsSIGTERM(t *testing.T) {
 	c := e2e.Kind(t)
 	node := c.Node()
@@ -20,7 +26,7 @@ func TestOnKindAPodRunsItsPreStopHookAndGetsSIGTERM(t *testing.T) {
 
 	c.Delete(node)
 
-	last := e2e.AwaitDeleted(c.Cluster, pod).Object
+	last := awaitCleanExit(c, pod)
 	exit := last.Status.ContainerStatuses[0].State.Terminated
 	require.NotNil(t, exit)
 	require.Equal(t, "preStop, then SIGTERM", exit.Message)
@@ -96,13 +102,12 @@ func TestOnKindTheLeaderDrainsItsOwnNode(t *testing.T) {
 	c := e2e.Kind(t)
 	node := c.Node()
 	c.MoveSundownTo(node)
-	leader, pod := c.Leader(), c.Pod(node)
+	leader, pod := c.Leader(), e2e.AwaitState(c.Cluster, c.Pod(node), "is ready", e2e.IsReady)
 	require.Equal(t, node, leader.Spec.NodeName)
 
 	c.Delete(node)
 
-	c.RequireOrder(e2e.AwaitDeleted(c.Cluster, pod).Object, c.AwaitTerminating(leader).Object,
-		e2e.AwaitDeleted(c.Cluster, leader).Object, c.AwaitPhase(node, "drained"))
+	c.RequireOrder(awaitCleanExit(c, pod), c.AwaitTerminating(leader).Object, awaitCleanExit(c, leader), c.AwaitPhase(node, "drained"))
 	c.AwaitGone(node)
 	require.Equal(t, wholeRemoval, c.Phases(node))
 	require.NotEqual(t, node, c.Leader().Spec.NodeName)

@@ -72,13 +72,12 @@ func TestOnKindTheProviderRemovesTheContainerBeforeTheNodeGoes(t *testing.T) {
 
 	c.Delete(node)
 
-	podGone := e2e.AwaitDeleted(c.Cluster, pod)
+	c.RequireOrder(awaitCleanExit(c, pod), c.AwaitPhase(node, "drained"))
 	terminated := e2e.Await(c.Cluster, e2e.NodeNamed(node), "is terminated", func(e e2e.Event[*corev1.Node]) bool {
 		return v1alpha1.PhaseOf(e.Object) == "terminated"
 	})
 	c.AwaitGone(node)
 	require.False(t, c.HasContainer(node))
-	require.Equal(t, corev1.PodSucceeded, podGone.Object.Status.Phase, "the pod had stopped by itself")
 	require.Less(t, c.ContainerRemoved(node, asked), terminated.At)
 	require.Equal(t, wholeRemoval, c.Phases(node))
 }

@@ -16,7 +16,7 @@ tests=(
   TestADryRunChangesNothing
   TestDeletingAgainDoesNotRestartTheRemoval
   TestDeletingSeveralNodesByName
-  TestUnderHoldKubectlWaitsAndSucceeds
+  TestUnderHoldADeleteCannotBeCancelled
 )
 pattern=${RUN:-^($(IFS='|' && echo "${tests[*]}"))$}
 
