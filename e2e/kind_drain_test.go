@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -80,16 +81,18 @@ func TestOnKindAnIdleWorkerIsRemovedUnasked(t *testing.T) {
 func TestOnKindAWorkerThatDiesMidDrainIsStillRemoved(t *testing.T) {
 	c := e2e.Kind(t, stuckSoon)
 	node := c.Node()
-	pod := c.BlockedPod(node, e2e.Grace(2*time.Second))
+	pod := e2e.AwaitState(c.Cluster, c.Pod(node, e2e.Grace(2*time.Second)), "is ready", e2e.IsReady)
+	c.Budget(pod, e2e.MinAvailable(1), func(b *policyv1.PodDisruptionBudget) {
+		b.Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
+	})
 	c.Delete(node)
 	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget)
 
 	c.StopKubelet(node)
-	c.AwaitNode(node, "is not Ready", func(n *corev1.Node) bool { return !e2e.KubeletReports(n) })
-	c.RequireUndisturbed(pod)
-	c.Unblock(pod)
 
+	dead := c.AwaitNode(node, "is not Ready", func(n *corev1.Node) bool { return !e2e.KubeletReports(n) })
 	evicted := c.AwaitTerminating(pod).Object
+	c.RequireOrder(dead, evicted)
 	drained := e2e.Await(c.Cluster, e2e.NodeNamed(node), "is drained", func(e e2e.Event[*corev1.Node]) bool {
 		return v1alpha1.PhaseOf(e.Object) == "drained"
 	})

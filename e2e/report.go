@@ -35,7 +35,7 @@ func (c *Cluster) describe() string {
 		}
 	}
 	for _, e := range latest[*corev1.Pod](c.journal) {
-		if e.Object.Namespace == c.Name || c.owns(e.Object.Spec.NodeName) {
+		if e.Object.Namespace == c.Name || (c.owns(e.Object.Spec.NodeName) && !e.Gone) {
 			lines = append(lines, describeEvent(e))
 		}
 	}
