@@ -51,6 +51,8 @@ kubectl taint nodes -l "$role" "$role:NoSchedule" --overwrite >/dev/null # takin
 kubectl taint nodes -l "$role" "$role:NoSchedule-"
 kubectl drain -l "!$role" --ignore-daemonsets --delete-emptydir-data --timeout=2m
 if [ "$CONFIG" = default ]; then kubectl wait deployments --all -A --for=condition=Available --timeout=3m; fi
+# The tag never changes, so the pods of an earlier run would keep the earlier image.
+kubectl delete deployment sundown -n sundown-system --ignore-not-found --cascade=foreground
 make --no-print-directory deploy
 
 cd e2e
