@@ -21,14 +21,21 @@ import (
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
-// To search further: go test ./controllers/decide -run Promises -rapid.seed=0 -rapid.checks=10000.
-func TestPromisesHoldWhateverHappens(t *testing.T) {
-	chosen := os.Getenv("RAPID_SEED") != ""
+// seed makes the histories repeatable, unless the caller has chosen a seed, which it reports.
+func seed(t *testing.T) (chosen bool) {
+	t.Helper()
+	chosen = os.Getenv("RAPID_SEED") != ""
 	flag.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "rapid.seed" })
 	if !chosen {
 		require.NoError(t, flag.Lookup("rapid.seed").Value.Set("1"))
 	}
+	return chosen
+}
 
+// To search further: go test ./controllers/decide -run Promises -rapid.seed=0 -rapid.checks=10000.
+func TestPromisesHoldWhateverHappens(t *testing.T) {
+	chosen := seed(t)
+	t.Parallel()
 	seen := map[statemachine.Event]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, seen)
