@@ -30,11 +30,13 @@ linters:
       rules:
         product:
           list-mode: lax
-          files: ["$all", "!$test", "!${config-path}/hack/**", "!${config-path}/e2e/**", "!${config-path}/bench/**"]
+          files: ["$all", "!$test", "!${config-path}/hack/**", "!${config-path}/e2e/**", "!${config-path}/bench/**", "!${config-path}/provider/providertest/**"]
           deny:
             - {pkg: github.com/sundown-dev/sundown/hack, desc: only for tests and tools}
             - {pkg: github.com/sundown-dev/sundown/e2e, desc: only for tests and tools}
             - {pkg: github.com/sundown-dev/sundown/bench, desc: only for tests and tools}
+            - {pkg: github.com/sundown-dev/sundown/provider/providertest, desc: only for tests and tools}
+            - {pkg: github.com/sundown-dev/sundown/provider/aws/awstest, desc: only for tests and tools}
             - {pkg: github.com/stretchr/testify, desc: only for tests and tools}
             - {pkg: go.uber.org/goleak, desc: only for tests and tools}
             - {pkg: pgregory.net/rapid, desc: only for tests and tools}

@@ -49,7 +49,7 @@ func (a *app) runCancel(ctx context.Context, args []string) error {
 		}
 	}
 	err = each(append(waiting, rest...), func(node *corev1.Node) error {
-		_, err := c.edit(ctx, node, withdrawRequest)
+		err := c.edit(ctx, node, withdrawRequest)
 		switch {
 		case errors.Is(err, errNotLeaving):
 			say(a.Out, "node/"+node.Name+" is not being removed")

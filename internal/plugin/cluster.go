@@ -69,10 +69,9 @@ func (a *app) open(args []string) (*cluster, selection, error) {
 	return c, selected, err
 }
 
-// edit changes a node as it is stored, and writes it with its resourceVersion. It returns the result.
-func (c *cluster) edit(ctx context.Context, meant *corev1.Node, change func(*corev1.Node) error, options ...client.PatchOption) (*corev1.Node, error) {
-	var node *corev1.Node
-	err := retry.RetryOnConflict(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
+// edit changes a node as it is stored, and writes it with its resourceVersion.
+func (c *cluster) edit(ctx context.Context, meant *corev1.Node, change func(*corev1.Node) error, options ...client.PatchOption) error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
 		stored := &corev1.Node{}
 		if err := c.Get(ctx, client.ObjectKeyFromObject(meant), stored); err != nil {
 			return err
@@ -80,13 +79,12 @@ func (c *cluster) edit(ctx context.Context, meant *corev1.Node, change func(*cor
 		if stored.UID != meant.UID {
 			return apierrors.NewNotFound(corev1.Resource("nodes"), meant.Name)
 		}
-		node = stored.DeepCopy()
+		node := stored.DeepCopy()
 		if err := change(node); err != nil {
 			return err
 		}
 		return c.Patch(ctx, node, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}), options...)
 	})
-	return node, err
 }
 
 // each acts on every node, as kubectl does, whatever becomes of the others.

@@ -65,7 +65,7 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 		if len(annotations) == 0 {
 			return nil
 		}
-		_, err := c.edit(ctx, node, func(n *corev1.Node) error {
+		err := c.edit(ctx, node, func(n *corev1.Node) error {
 			for key, value := range annotations {
 				metav1.SetMetaDataAnnotation(&n.ObjectMeta, key, value)
 			}

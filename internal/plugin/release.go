@@ -48,7 +48,7 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 	released := false
 	err = each(nodes, func(node *corev1.Node) error {
 		var unreadable error
-		_, err := c.edit(ctx, node, func(n *corev1.Node) error {
+		err := c.edit(ctx, node, func(n *corev1.Node) error {
 			if !force {
 				if err := c.harmOfRelease(ctx, n); err != nil {
 					return fmt.Errorf("%w; to release it all the same, add --force", err)

@@ -81,10 +81,10 @@ func (w world) requireFailure(call method, machine provider.Machine, cause strin
 	require.False(w.t, provider.IsRefusal(err), "a refusal: %v", err)
 }
 
-func (w world) fleet(size int, edits ...func(*awstest.Instance)) []awstest.Instance {
+func (w world) fleet(size int) []awstest.Instance {
 	fleet := make([]awstest.Instance, size)
 	for n := range fleet {
-		fleet[n] = w.Launch(edits...)
+		fleet[n] = w.Launch()
 	}
 	return fleet
 }
