@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify test e2e-kind lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify test soak e2e-kind lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -71,6 +71,16 @@ e2e-kind: ## Test the image on a throwaway kind cluster, or on KIND_CLUSTER, whi
 bench: ## Measure Sundown, kubectl drain and the floor; RUN picks works by name, REPEATS sets the runs for a median
 	go build -o bin/bench ./bench
 	@exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1)
+
+SEED ?= 1
+SOAK_NODES ?= 200
+SOAK_KILLS ?= 50
+SOAK_FREEZES ?= 1
+SOAK_RESTARTS ?= 2
+soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, and check every promise
+	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
+	SOAK_SEED=$(SEED) SOAK_NODES=$(SOAK_NODES) SOAK_KILLS=$(SOAK_KILLS) SOAK_FREEZES=$(SOAK_FREEZES) SOAK_RESTARTS=$(SOAK_RESTARTS) \
+		go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e
 
 lint: ## Run golangci-lint, go vet and actionlint
 	linter="$$(go run ./hack/install golangci-lint)" && "$$linter" run ./...

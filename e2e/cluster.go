@@ -35,6 +35,8 @@ type Cluster struct {
 	serials map[string]int
 	cursors map[key]int
 	owner   *corev1.ConfigMap
+	// breaksPromises is set by a test that shows that the checker can fail.
+	breaksPromises bool
 }
 
 // New makes the test parallel, and gives it a namespace and a policy that manages the nodes it will add.
@@ -71,6 +73,7 @@ func newCluster(t *testing.T, opts []PolicyOption) *Cluster {
 	c.owner = Create(c, &corev1.ConfigMap{ObjectMeta: c.meta("owner")})
 	c.Policy(c.Name, opts...)
 	t.Cleanup(c.removePool)
+	t.Cleanup(c.checkPromises)
 	return c
 }
 

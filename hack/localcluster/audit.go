@@ -17,7 +17,8 @@ import (
 
 const auditFile = "audit.log"
 
-// Node deletes are logged with their body because a dry run is declared there.
+// Node deletes are logged with their body because a dry run is declared there, and
+// node patches because they tell what Sundown wrote from what others did.
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -29,6 +30,10 @@ rules:
 - level: Request
   users: ["` + sundownUser + `"]
   resources: [{group: "", resources: [pods/eviction]}]
+- level: Request
+  users: ["` + sundownUser + `"]
+  verbs: [patch]
+  resources: [{group: "", resources: [nodes]}]
 - level: Metadata
   users: ["` + sundownUser + `"]
 `
@@ -41,10 +46,12 @@ type Request struct {
 	Verb string
 	// Resource and the rest are empty for calls such as discovery.
 	Resource, Subresource, Namespace, Name string
+	// FieldSelector narrows a list or a watch.
+	FieldSelector string
 	// Code is the HTTP status of the answer.
 	Code   int
 	DryRun bool
-	// Body is the Eviction, or the DeleteOptions of a pod or node delete.
+	// Body is the Eviction, the DeleteOptions of a pod or node delete, or a node's patch.
 	Body json.RawMessage
 }
 
@@ -126,12 +133,22 @@ func (e auditEvent) request() Request {
 		Code:        e.ResponseStatus.Code,
 		DryRun:      e.dryRun(),
 		Body:        e.RequestObject,
+
+		FieldSelector: e.query().Get("fieldSelector"),
 	}
+}
+
+func (e auditEvent) query() url.Values {
+	uri, err := url.ParseRequestURI(e.RequestURI)
+	if err != nil {
+		return nil
+	}
+	return uri.Query()
 }
 
 // dryRun looks in the query, in a delete's body and in an eviction's options.
 func (e auditEvent) dryRun() bool {
-	if uri, err := url.ParseRequestURI(e.RequestURI); err == nil && uri.Query().Has("dryRun") {
+	if e.query().Has("dryRun") {
 		return true
 	}
 	var body struct {

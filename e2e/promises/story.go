@@ -1,0 +1,122 @@
+package promises
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/hack/localcluster"
+)
+
+// story is the part of a record that concerns one node, and what has been found in it.
+type story struct {
+	Node
+	pods     []History[*corev1.Pod]
+	requests []localcluster.Request
+	writes   []write
+	found    []Violation
+}
+
+// write is one of Sundown's patches that the API server stored.
+type write struct {
+	at time.Time
+	// index is that of before in the node's history.
+	index         int
+	before, after *corev1.Node
+	// from and to are the state records of the two. One that cannot be read is empty.
+	from, to v1alpha1.State
+}
+
+func newStory(record Record, node Node) (*story, error) {
+	s := &story{Node: node}
+	podNames := map[string]bool{}
+	for _, pod := range record.Pods {
+		if pod.ever(func(p *corev1.Pod) bool { return p.Spec.NodeName == node.Name }) {
+			s.pods, podNames[nameOf(pod[0].Object)] = append(s.pods, pod), true
+		}
+	}
+	for _, r := range record.Requests {
+		aboutNode := r.Resource == "nodes" && r.Name == node.Name
+		if aboutNode || (r.Resource == "pods" && (r.FieldSelector == "spec.nodeName="+node.Name || podNames[r.Namespace+"/"+r.Name])) {
+			s.requests = append(s.requests, r)
+		}
+		if aboutNode && r.Verb == "patch" && tookEffect(r) {
+			if err := s.replay(r); err != nil {
+				return nil, fmt.Errorf("replay the patch %s: %w", r.Body, err)
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *story) replay(patch localcluster.Request) error {
+	var meant metav1.PartialObjectMetadata
+	if err := json.Unmarshal(patch.Body, &meant); err != nil {
+		return err
+	}
+	if meant.ResourceVersion == "" {
+		s.broke(Continuity, "Sundown wrote without a resourceVersion, over whatever another replica had written: %s", patch.Body)
+		return nil
+	}
+	w := write{at: patch.Time, index: s.indexOf(meant.ResourceVersion), after: &corev1.Node{}}
+	if w.index < 0 {
+		return nil
+	}
+	w.before = s.History[w.index].Object
+	document, err := json.Marshal(w.before)
+	if err != nil {
+		return err
+	}
+	if document, err = jsonpatch.MergePatch(document, patch.Body); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(document, w.after); err != nil {
+		return err
+	}
+	w.from, w.to = stateOf(w.before), stateOf(w.after)
+	s.writes = append(s.writes, w)
+	return nil
+}
+
+// indexOf returns -1 for a version that the watch has not shown.
+func (s *story) indexOf(version string) int {
+	return slices.IndexFunc(s.History, func(state State[*corev1.Node]) bool { return state.Object.ResourceVersion == version })
+}
+
+// writeTo returns the write that changed the state at that index, if it is known to be Sundown's.
+func (s *story) writeTo(index int) (write, bool) {
+	for _, w := range s.writes {
+		if w.index == index && !equality.Semantic.DeepEqual(w.before, w.after) {
+			return w, true
+		}
+	}
+	return write{}, false
+}
+
+func (s *story) broke(promise Promise, format string, args ...any) {
+	s.found = append(s.found, Violation{Promise: promise, Object: s.Name, Evidence: fmt.Sprintf(format, args...)})
+}
+
+// brokeBy names the write, so that it can be found in the node's history.
+func (s *story) brokeBy(w write, promise Promise, format string, args ...any) {
+	s.broke(promise, "Sundown's write to version %s %s", w.before.ResourceVersion, fmt.Sprintf(format, args...))
+}
+
+func stateOf(node *corev1.Node) v1alpha1.State {
+	state, _ := v1alpha1.ReadState(node) // empty after an error
+	return state
+}
+
+func tookEffect(r localcluster.Request) bool { return !r.DryRun && r.Code < http.StatusMultipleChoices }
+
+func happenedBy(event, limit time.Time) bool { return !event.IsZero() && !event.After(limit) }
+
+func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
