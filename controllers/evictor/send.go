@@ -29,9 +29,15 @@ const (
 )
 
 // send makes the move. The generation is the Deployment's, after a roll.
-func (e *Evictor) send(ctx context.Context, move drain.Move) (generation int64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (e *Evictor) send(wanted context.Context, move drain.Move) (generation int64, err error) {
+	if err := wanted.Err(); err != nil {
+		return 0, err
+	}
+	// An eviction that is broken off can charge its budget and spare its pod, and Kubernetes takes two
+	// minutes to notice. So one that is no longer wanted still gets a moment to finish.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(wanted), requestTimeout)
 	defer cancel()
+	defer context.AfterFunc(wanted, func() { time.AfterFunc(patience, cancel) })()
 	switch move.Action {
 	case drain.ActionEvict:
 		err = e.evict(ctx, move)
