@@ -42,7 +42,7 @@ dist: ## Build an archive of both programs for each of PLATFORMS, into dist/
 	@set -e; for platform in $(PLATFORMS); do \
 		name=sundown-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "dist/$$name.tar.gz"; \
 		$(RELEASE_BUILD) GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(RELEASE_FLAGS) -o dist/$$name/ ./cmd/...; \
-		ln -s kubectl-sundown dist/$$name/kubectl_complete-sundown; cp -R README.md config charts docs dist/$$name/; \
+		ln -s kubectl-sundown dist/$$name/kubectl_complete-sundown; cp -R README.md CONTRIBUTING.md config charts docs dist/$$name/; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 	done
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
