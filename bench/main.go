@@ -56,8 +56,10 @@ func run() error {
 	if s.repeats < 1 || s.scale < 1 {
 		return fmt.Errorf("-repeats is %d and -scale is %d; each must be at least 1", s.repeats, s.scale)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A reader that has gone must not end us before the clean-up. It is no reason to stop either: sockets raise this too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	var skipped []string
 	for _, w := range works {

@@ -29,12 +29,14 @@ const (
 
 // Options returns the cache's configuration.
 func Options() cache.Options {
+	trimmer := newPodTrimmer()
 	return cache.Options{
 		// A resync would only hide a missing watch.
 		SyncPeriod:                   new(time.Duration),
 		ReaderFailOnMissingInformer:  true,
 		DefaultUnsafeDisableDeepCopy: new(true),
-		DefaultTransform:             newPodTrimmer().trimAny,
+		DefaultTransform:             trimmer.trimAny,
+		NewInformer:                  trimmer.newInformer,
 	}
 }
 

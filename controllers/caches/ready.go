@@ -23,8 +23,8 @@ func Synced(c cache.Cache) healthz.Checker {
 	}
 }
 
-// Shrinker gives back the memory that the first lists took before they were trimmed, which is several
-// times what is kept. An idle process collects too seldom to do so by itself.
+// Shrinker gives back the memory that the first lists took before they were trimmed. An idle process
+// collects too seldom to do so by itself.
 type Shrinker struct{ Cache cache.Cache }
 
 // NeedLeaderElection is false, since every replica has a cache.

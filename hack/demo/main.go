@@ -38,8 +38,10 @@ func main() {
 
 func run(keep bool) (err error) {
 	// The signals stay caught until the end, so that a second Ctrl-C cannot cut the clean-up short.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A reader that has gone must not end us before the clean-up. It is no reason to stop either: sockets raise this too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	cluster, err := localcluster.Start(ctx, localcluster.Options{Progress: os.Stderr})
 	if err != nil {
