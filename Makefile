@@ -68,9 +68,9 @@ e2e-kind: ## Test the image on a throwaway kind cluster, or on KIND_CLUSTER, whi
 	hack/kind/build.sh
 	hack/kind/run.sh
 
-bench: ## Measure Sundown, kubectl drain and the floor; RUN picks works by name, REPEATS sets the runs for a median
+bench: ## Measure Sundown beside kubectl drain, Karpenter and the floor; see docs/performance.md
 	go build -o bin/bench ./bench
-	@exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1)
+	@exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1) -karpenter=$(or $(KARPENTER),true)
 
 SEED ?= 1
 SOAK_NODES ?= 200

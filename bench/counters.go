@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
+
+const cpuSeconds = "process_cpu_seconds_total"
 
 // total adds up the samples of a metric that have all of these labels, each written as in the text.
 func total(exposition []byte, name string, labels ...string) (sum float64) {
@@ -62,4 +65,14 @@ func increase(read func() (float64, error), during func() error) (float64, error
 	}
 	after, err := read()
 	return after - before, err
+}
+
+// cpuDuring says how much processor time the API server and Sundown take while something is done.
+func (l *lab) cpuDuring(ctx context.Context, do func() error) (string, error) {
+	var ours float64
+	server, err := increase(func() (float64, error) { return l.serverMetric(ctx, cpuSeconds) }, func() (err error) {
+		ours, err = increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, do)
+		return err
+	})
+	return fmt.Sprintf("CPU: API server %.1f s, Sundown %.1f s", server, ours), err
 }

@@ -30,8 +30,11 @@ const (
 type lab struct {
 	*localcluster.Cluster
 	controller *localcluster.Controller
-	owner      metav1.OwnerReference
-	batches    int
+	peer       *localcluster.Program
+	// addNode is how a node comes to be, which a peer may want to see to itself.
+	addNode func(context.Context, *corev1.Node) error
+	owner   metav1.OwnerReference
+	batches int
 }
 
 // withLab runs use on a cluster of its own. Recording requests costs the API server, so timed works do without.
@@ -52,7 +55,7 @@ func withLab(ctx context.Context, recordRequests bool, use func(context.Context,
 	if err := errors.Join(cluster.AddNode(ctx, localcluster.NewNode("system")), cluster.Client.Create(ctx, owner)); err != nil {
 		return err
 	}
-	return use(ctx, &lab{Cluster: cluster, owner: *metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))})
+	return use(ctx, &lab{Cluster: cluster, addNode: cluster.AddNode, owner: *metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))})
 }
 
 // install gives Sundown every node of every batch, and leaves its replicas on the system node.
@@ -86,7 +89,7 @@ func (l *lab) addNodes(ctx context.Context, batch, role string, count int) ([]*c
 		nodes[i] = localcluster.NewNode(fmt.Sprintf("%s-%s-%d", batch, role, i))
 		nodes[i].Labels[batchLabel] = batch
 	}
-	if err := inParallel(ctx, 16, nodes, l.AddNode); err != nil || l.controller == nil {
+	if err := inParallel(ctx, 16, nodes, l.addNode); err != nil || l.controller == nil {
 		return nodes, err
 	}
 	return nodes, l.awaitManaged(ctx, nodes)

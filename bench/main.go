@@ -1,4 +1,4 @@
-// Bench measures Sundown beside kubectl drain and beside the floor, each on a fresh local cluster.
+// Bench measures Sundown beside kubectl drain, Karpenter and the floor, each on a fresh local cluster.
 // docs/performance.md describes the works.
 package main
 
@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -16,13 +17,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-type settings struct{ repeats, scale int }
+type settings struct {
+	repeats, scale int
+	// karpenter is nil if it is left out.
+	karpenter *subject
+}
+
+func (s settings) peers() []subject {
+	if s.karpenter == nil {
+		return []subject{kubectlDrain}
+	}
+	return []subject{kubectlDrain, *s.karpenter}
+}
 
 // work is one row of the results. It prints its own figures.
 type work struct {
 	name string
 	run  func(context.Context, settings) error
 }
+
+func (w work) String() string { return w.name }
 
 var works = []work{
 	{"single", race("1 node, 30 pods that stop at once", plainPods(1, 30))},
@@ -31,6 +45,7 @@ var works = []work{
 	{"blocked", blocked},
 	{"idle", idle},
 	{"queue", queue},
+	{"burst", burst},
 	{"admission", admission},
 }
 
@@ -48,6 +63,7 @@ func run() error {
 	pattern := flag.String("run", "", "run only the works whose name matches this regular expression")
 	flag.IntVar(&s.repeats, "repeats", 3, "how many runs each median is taken from")
 	flag.IntVar(&s.scale, "scale", 1, "how many times 500 nodes the idle cluster has")
+	withKarpenter := flag.Bool("karpenter", true, "measure Karpenter too, which takes minutes to build")
 	flag.Parse()
 	chosen, err := regexp.Compile(*pattern)
 	if err != nil {
@@ -61,16 +77,23 @@ func run() error {
 	// A reader that has gone must not end us before the clean-up. It is no reason to stop either: sockets raise this too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	var skipped []string
-	for _, w := range works {
-		if !chosen.MatchString(w.name) {
-			skipped = append(skipped, w.name)
-		} else if err := w.run(ctx, s); err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
+	if !slices.ContainsFunc(works, func(w work) bool { return chosen.MatchString(w.name) }) {
+		return fmt.Errorf("-run %q matches none of %v", *pattern, works)
+	}
+	if *withKarpenter {
+		if karpenter, err := installKarpenter(ctx); err != nil {
+			fmt.Println("Karpenter is left out:", err)
+		} else {
+			s.karpenter = &karpenter
 		}
 	}
-	if len(skipped) == len(works) {
-		return fmt.Errorf("-run %q matches none of %v", *pattern, skipped)
+	for _, w := range works {
+		if !chosen.MatchString(w.name) {
+			continue
+		}
+		if err := w.run(ctx, s); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
 	}
 	return nil
 }

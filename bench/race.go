@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func race(title string, lay layout) func(context.Context, settings) error {
 	return func(ctx context.Context, s settings) error {
 		fmt.Println(title)
 		medians := map[string]float64{}
-		for _, subject := range []subject{floor, kubectlDrain, sundown} {
+		for _, subject := range slices.Concat([]subject{floor}, s.peers(), []subject{sundown}) {
 			var runs []float64
 			if err := withLab(ctx, false, func(ctx context.Context, l *lab) error {
 				err := subject.prepare(ctx, l)
@@ -40,10 +41,11 @@ func race(title string, lay layout) func(context.Context, settings) error {
 				return fmt.Errorf("%s: %w", subject.name, err)
 			}
 			medians[subject.name] = median(runs)
-			fmt.Printf("  %-8s %6.2f s   runs: %.2f\n", subject.name, medians[subject.name], runs)
+			fmt.Printf("  %-9s %6.2f s   runs: %.2f\n", subject.name, medians[subject.name], runs)
 		}
-		fmt.Printf("  Sundown takes %.2f of the floor and %.2f of kubectl\n",
-			medians[sundown.name]/medians[floor.name], medians[sundown.name]/medians[kubectlDrain.name])
+		fastest := slices.MinFunc(s.peers(), func(a, b subject) int { return cmp.Compare(medians[a.name], medians[b.name]) })
+		fmt.Printf("  Sundown takes %.2f of the floor, and %.2f of the fastest peer, %s\n",
+			medians[sundown.name]/medians[floor.name], medians[sundown.name]/medians[fastest.name], fastest.name)
 		return nil
 	}
 }

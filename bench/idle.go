@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	idleNodes, idlePodsEach, idleEnvVars = 500, 20, 30
+	// idleFor is how long a subject rests before its memory is read.
+	idleFor = 30 * time.Second
+)
+
+// idle measures what a cluster costs in which nothing leaves. Each subject starts once the cluster is full.
+func idle(ctx context.Context, s settings) error {
+	count := idleNodes * s.scale
+	fmt.Printf("idle, %d nodes and %d pods with %d env vars each\n", count, count*idlePodsEach, idleEnvVars)
+	var ours, theirs float64
+	err := withLab(ctx, true, func(ctx context.Context, l *lab) (err error) {
+		ours, err = idleSundown(ctx, l, count)
+		return err
+	})
+	if err != nil || s.karpenter == nil {
+		return err
+	}
+	if err := withLab(ctx, false, func(ctx context.Context, l *lab) (err error) {
+		theirs, err = idlePeer(ctx, l, *s.karpenter, count)
+		return err
+	}); err != nil {
+		return err
+	}
+	fmt.Printf("  Sundown takes %.2f of Karpenter's memory\n", ours/theirs)
+	return nil
+}
+
+func idleSundown(ctx context.Context, l *lab, count int) (mebibytes float64, err error) {
+	if err := l.install(ctx, "10%"); err != nil {
+		return 0, err
+	}
+	nodes, pods, err := l.fill(ctx, count)
+	if err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	if err := l.start(ctx); err != nil {
+		return 0, err
+	}
+	startUp := time.Since(start)
+	// The last of the policy's status writes comes a moment after the last label.
+	if err := errors.Join(l.awaitManaged(ctx, nodes), pause(ctx, 5*time.Second)); err != nil {
+		return 0, err
+	}
+
+	start = time.Now()
+	if err := pause(ctx, idleFor); err != nil {
+		return 0, err
+	}
+	requests, auditErr := l.requestsSince(start)
+	resident, metricErr := l.controllerMetric(ctx, "process_resident_memory_bytes")
+	touched, touch := pods[:2000], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"touched":"yes"}}}`))
+	cpu, err := increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, func() error {
+		return inParallel(ctx, 4, touched, func(ctx context.Context, pod *corev1.Pod) error { return l.Client.Patch(ctx, pod, touch) })
+	})
+	mebibytes = resident / (1 << 20)
+	fmt.Printf("  %-9s %5.0f MiB resident, ready after %.1f s, %.2f ms of CPU a pod event, %d requests in %s beside watches and the lease\n",
+		sundown.name, mebibytes, startUp.Seconds(), 1000*cpu/float64(len(touched)), len(requests), idleFor)
+	return mebibytes, errors.Join(err, auditErr, metricErr)
+}
+
+func idlePeer(ctx context.Context, l *lab, peer subject, count int) (mebibytes float64, err error) {
+	// It has to run to launch the nodes.
+	if err := peer.prepare(ctx, l); err != nil {
+		return 0, err
+	}
+	if _, _, err := l.fill(ctx, count); err != nil {
+		return 0, err
+	}
+	if err := errors.Join(l.peer.Restart(), pause(ctx, 2*idleFor)); err != nil {
+		return 0, err
+	}
+	pid, err := l.peer.PID()
+	if err != nil {
+		return 0, err
+	}
+	output, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	if err != nil {
+		return 0, fmt.Errorf("read the memory of %s with ps: %w", peer.name, err)
+	}
+	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
+	fmt.Printf("  %-9s %5.0f MiB resident\n", peer.name, kibibytes/1024)
+	return kibibytes / 1024, err
+}
+
+// fill adds the nodes and their pods, which come in workloads of ten.
+func (l *lab) fill(ctx context.Context, count int) ([]*corev1.Node, []*corev1.Pod, error) {
+	batch := l.newBatch()
+	nodes, err := l.addNodes(ctx, batch, "idle", count)
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := l.addPods(ctx, batch, nodes, idlePodsEach, func(i int, pod *corev1.Pod) {
+		pod.Labels["app"] = fmt.Sprint("app-", i/10)
+		for j := range idleEnvVars {
+			pod.Spec.Containers[0].Env = append(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", j), Value: fmt.Sprintf("%040d", i*j)})
+		}
+	})
+	return nodes, pods, err
+}
