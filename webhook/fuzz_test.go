@@ -65,7 +65,7 @@ func FuzzAdmission(f *testing.F) {
 		}}
 		request.OldObject.Raw, request.UserInfo.Username = object, user
 
-		response := (&Handler{Cached: cluster, Live: cluster, Namespace: v1alpha1.DefaultNamespace}).Handle(t.Context(), request)
+		response := New(cluster, cluster, v1alpha1.DefaultNamespace).Handle(t.Context(), request)
 
 		require.False(t, cluster.patched && (dryRun || response.Allowed), "the Node was written")
 		if response.Allowed {

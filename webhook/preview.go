@@ -23,7 +23,7 @@ const (
 // warnings says what the removal will lose; for a dry run, it gives the whole plan.
 func (h *Handler) warnings(ctx context.Context, node *corev1.Node, settings v1alpha1.Settings, dryRun bool) []string {
 	spec := settings.Drain
-	snapshot, err := drain.Take(ctx, h.Cached, node, drain.Settings{DrainSpec: spec, Namespace: h.Namespace})
+	snapshot, err := drain.Take(ctx, h.cached, node, drain.Settings{DrainSpec: spec, Namespace: h.namespace})
 	if err != nil {
 		return fit([]string{"no plan: " + err.Error()})
 	}
@@ -41,7 +41,7 @@ func (h *Handler) warnings(ctx context.Context, node *corev1.Node, settings v1al
 	if !dryRun {
 		return fit(lines, plan.Warnings)
 	}
-	localData, err := drain.LocalData(ctx, h.Cached, node, settings.Provider)
+	localData, err := drain.LocalData(ctx, h.cached, node, settings.Provider)
 	if err != nil {
 		lines = append(lines, "local volumes were not checked: "+err.Error())
 	}

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,12 +34,16 @@ const timeout = 8 * time.Second
 
 // Handler answers deletes of nodes.
 type Handler struct {
-	// Cached reads from the informers and writes to the API server.
-	Cached client.Client
-	// Live reads from the API server.
-	Live client.Reader
-	// Namespace is where Sundown is installed.
-	Namespace string
+	cached    client.Client
+	live      client.Reader
+	namespace string
+	turns     *semaphore.Weighted
+}
+
+// New returns a Handler for a Sundown that is installed in the namespace. cached reads from the
+// informers and writes to the API server; live reads from the API server.
+func New(cached client.Client, live client.Reader, namespace string) *Handler {
+	return &Handler{cached: cached, live: live, namespace: namespace, turns: semaphore.NewWeighted(parallelRequests)}
 }
 
 // Handle implements admission.Handler.
@@ -75,7 +80,7 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 
 	// Without its policy the node is about to be released, and the defaults describe it well enough.
 	var policy v1alpha1.TerminationPolicy
-	if err := h.Cached.Get(ctx, client.ObjectKey{Name: node.Labels[v1alpha1.LabelPolicy]}, &policy); client.IgnoreNotFound(err) != nil {
+	if err := h.cached.Get(ctx, client.ObjectKey{Name: node.Labels[v1alpha1.LabelPolicy]}, &policy); client.IgnoreNotFound(err) != nil {
 		return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("node %s was not deleted: read its policy: %w", node.Name, err))
 	}
 	dryRun := request.DryRun != nil && *request.DryRun

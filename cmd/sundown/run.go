@@ -63,7 +63,7 @@ func run(ctx context.Context, f flags) error {
 	}
 	farewell := farewell{signalled: ctx}
 	mgr.GetWebhookServer().Register(webhook.Path, farewell.hangUp(&webhookserver.Admission{
-		Handler: &webhook.Handler{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Namespace: f.namespace},
+		Handler: webhook.New(mgr.GetClient(), mgr.GetAPIReader(), f.namespace),
 	}))
 	if err := errors.Join(
 		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, Fallback: f.fallback}),
