@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/e2e"
 )
 
@@ -49,4 +50,24 @@ func TestNoPodReachesASealedNode(t *testing.T) {
 		require.NoError(t, place(open), way)
 	}
 	require.NoError(t, c.Client.Create(ctx, c.NewPod(sealed, e2e.Mirror)), "a mirror pod runs whether or not it is admitted")
+}
+
+func TestAnEmptyNodeWaitsWhileTooManyAreSealed(t *testing.T) {
+	c := e2e.Exclusive(t, e2e.Terminating)
+	c.RestartController("--max-sealed=1")
+	first, next, urgent := c.Node(), c.Node(), c.Node(e2e.NodeAnnotation(v1alpha1.AnnotationUrgent, "true"))
+	c.Machine(first).OnTerminate(e2e.Lingers())
+	c.Delete(first)
+	c.AwaitTerminates(first, 1)
+
+	c.Delete(next)
+	waiting := c.AwaitBlocked(next, v1alpha1.CauseConcurrency)
+	require.Equal(t, v1alpha1.PhaseDraining, v1alpha1.PhaseOf(waiting))
+	require.Contains(t, waiting.Annotations[v1alpha1.AnnotationDetail], "--max-sealed")
+	c.Delete(urgent)
+	requireNodeOutlivedMachine(t, c.Cluster, urgent)
+	require.False(t, v1alpha1.Sealed(e2e.Get(c.Cluster, e2e.NodeNamed(next))))
+
+	c.Machine(first).Vanish()
+	requireNodeOutlivedMachine(t, c.Cluster, next)
 }

@@ -30,6 +30,7 @@ type flags struct {
 	metricsAddress  string
 	probeAddress    string
 	settle          time.Duration
+	maxSealed       int
 	fallback        time.Duration
 	providers       providerFlags
 	zap             zap.Options
@@ -52,6 +53,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
 	set.DurationVar(&f.settle, "settle", 250*time.Millisecond, "how long a seal must have been seen before it is trusted")
+	set.IntVar(&f.maxSealed, "max-sealed", 100, "how many nodes may be sealed at once; each makes the API server's check of every new pod slower")
 	set.DurationVar(&f.fallback, "fallback-interval", 10*time.Minute, "how long to wait for a watch event before trying again without one")
 	f.providers.bind(set)
 	f.zap.BindFlags(set)
@@ -67,6 +69,8 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 		err = fmt.Errorf("unexpected argument %q; see --help", set.Arg(0))
 	case f.settle < 0:
 		err = fmt.Errorf("--settle is %s, and cannot be negative", f.settle)
+	case f.maxSealed < 1:
+		err = fmt.Errorf("--max-sealed is %d, and must be at least 1", f.maxSealed)
 	case f.fallback < time.Second:
 		err = fmt.Errorf("--fallback-interval is %s, and must be at least 1s", f.fallback)
 	}

@@ -21,6 +21,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--settle=-1s":                "--settle is -1s",
 		"--settle=soon":               "-settle",
 		"--fallback-interval=0":       "--fallback-interval is 0s",
+		"--max-sealed=0":              "--max-sealed is 0",
 		"--nonsense":                  "-nonsense",
 		"run":                         `unexpected argument "run"`,
 	} {

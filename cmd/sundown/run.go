@@ -66,7 +66,9 @@ func run(ctx context.Context, f flags) error {
 		Handler: webhook.New(mgr.GetClient(), mgr.GetAPIReader(), f.namespace),
 	}))
 	if err := errors.Join(
-		termination.Setup(mgr, termination.Options{Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, Fallback: f.fallback}),
+		termination.Setup(mgr, termination.Options{
+			Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, MaxSealed: f.maxSealed, Fallback: f.fallback,
+		}),
 		policystatus.Setup(mgr, providers),
 		metrics.Register(registry.Registry),
 		registry.Registry.Register(metrics.Nodes{Cached: mgr.GetClient(), Elected: mgr.Elected()}),

@@ -33,7 +33,7 @@ func refuseUntilCancelled(t *testing.T, onCommit func(*v1alpha1.TerminationPolic
 		empty := &drain.Snapshot{Node: node}
 		d, err := Step(now, View{
 			Node: node, Policy: policy, Reports: reports, SealHoldsAt: start, CommittedHere: true,
-			Snapshot: empty, Live: empty, LocalData: new([]drain.Blocker),
+			Snapshot: empty, Live: empty, LocalData: new([]drain.Blocker), MaySeal: new(true),
 		})
 		require.NoError(t, err)
 		if node = d.Node; d.Transition != nil {

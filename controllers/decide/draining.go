@@ -86,7 +86,7 @@ func (s *step) volumesGone(plan drain.Plan) bool {
 
 // confirmEmpty seals the node and, once the seal holds, looks past the cache for pods.
 func (s *step) confirmEmpty() {
-	if !s.seal() || s.lacks(NeedLivePods, s.view.Live == nil) {
+	if !s.maySeal() || !s.seal() || s.lacks(NeedLivePods, s.view.Live == nil) {
 		return
 	}
 	live := *s.view.Live
@@ -100,6 +100,23 @@ func (s *step) confirmEmpty() {
 }
 
 const recheckLiveAfter = 10 * time.Second
+
+// maySeal makes an empty node wait while too many are sealed. One with pods to keep away never waits: they may have a deadline.
+func (s *step) maySeal() bool {
+	node := s.view.Node
+	if v1alpha1.Sealed(node) || v1alpha1.Urgent(node) {
+		return true
+	}
+	if s.lacks(NeedSeal, s.view.MaySeal == nil) {
+		return false
+	}
+	if !*s.view.MaySeal {
+		s.block(v1alpha1.CauseConcurrency, fmt.Sprintf(
+			"as many nodes are sealed as --max-sealed allows; wait, raise that, or skip the queue: kubectl annotate node %s %s=true",
+			node.Name, v1alpha1.AnnotationUrgent))
+	}
+	return *s.view.MaySeal
+}
 
 // seal puts the seal on, and reports whether it holds yet.
 func (s *step) seal() bool {

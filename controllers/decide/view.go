@@ -41,6 +41,8 @@ type View struct {
 	LiveVersion string
 	// Turn answers NeedTurn, and Slot answers NeedSlot.
 	Turn, Slot *bool
+	// MaySeal answers NeedSeal.
+	MaySeal *bool
 	// Room answers NeedRoom.
 	Room *room.Answer
 	// LocalData answers NeedLocalData.
@@ -63,6 +65,8 @@ const (
 	NeedTurn
 	// NeedSlot takes that slot.
 	NeedSlot
+	// NeedSeal takes a place among the sealed nodes.
+	NeedSeal
 	// NeedRoom is whether the cluster can do without the node.
 	NeedRoom
 	// NeedLocalData is the volumes that exist only on the node's machine.

@@ -144,6 +144,8 @@ func (w *world) fetch(view *decide.View, asked decide.Decision) {
 		view.Turn = new(!w.noSlot)
 	case decide.NeedSlot:
 		view.Slot = new(!w.noSlot)
+	case decide.NeedSeal:
+		view.MaySeal = new(!w.noSlot)
 	case decide.NeedRoom:
 		view.Room = &room.Answer{TooFew: w.noRoom && asked.Question.Automatic}
 	case decide.NeedLocalData:

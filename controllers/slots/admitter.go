@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -29,11 +30,12 @@ type Admitter struct {
 	mu       sync.Mutex
 	tickets  map[string]*ticket
 	pools    map[string]*pool
+	seals    seals
 }
 
 // New returns an Admitter that knows of no node. It calls wake for a node whose turn has come.
 func New(live client.Reader, wake func(node string)) *Admitter {
-	return &Admitter{live: live, wake: wake, tickets: map[string]*ticket{}, pools: map[string]*pool{}}
+	return &Admitter{live: live, wake: wake, tickets: map[string]*ticket{}, pools: map[string]*pool{}, seals: seals{waiting: sets.New[string]()}}
 }
 
 // Observe takes note of a node. One that is no newer than the last is ignored.
@@ -130,6 +132,7 @@ func (a *Admitter) liveActive(ctx context.Context, policy string) ([]string, err
 
 // replace swaps a node's ticket, either of which may be nil, and wakes those whose turn that makes it.
 func (a *Admitter) replace(old, t *ticket) {
+	a.seals.recount(old, t, a.wake)
 	var pools []*pool
 	if old != nil {
 		pools = append(pools, a.poolOf(old))

@@ -18,6 +18,8 @@ type ticket struct {
 	waiting bool
 	// granted is set by a claim alone. Active is no proof of one, since a label can be set by hand.
 	granted bool
+	// sealed is set if the node is, or may be by its next write.
+	sealed bool
 	standing
 }
 
@@ -34,7 +36,7 @@ type standing struct {
 func ticketOf(node *corev1.Node) *ticket {
 	state, unreadable := v1alpha1.ReadState(node)
 	phase, cause := v1alpha1.PhaseOf(node), v1alpha1.BlockedBy(node)
-	t := &ticket{name: node.Name, version: node.ResourceVersion, waiting: cause == v1alpha1.CauseConcurrency}
+	t := &ticket{name: node.Name, version: node.ResourceVersion, waiting: cause == v1alpha1.CauseConcurrency, sealed: v1alpha1.Sealed(node)}
 	t.policy = node.Labels[v1alpha1.LabelPolicy]
 	// After a cancel, the slot is free once the node has been put back.
 	t.active = phase.Disruptive() || state.Phase.Disruptive()

@@ -29,6 +29,8 @@ type Options struct {
 	Providers provider.Set
 	// Settle is how long the API servers may take to enforce a new seal.
 	Settle time.Duration
+	// MaxSealed is how many sealed nodes make an empty one wait for its seal.
+	MaxSealed int
 	// Fallback is how long to wait for a watch event before trying again without one.
 	Fallback time.Duration
 }

@@ -64,6 +64,8 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 	case decide.NeedSlot:
 		view.Slot = new(false)
 		*view.Slot, err = r.slots.Claim(ctx, node, asked.Settings)
+	case decide.NeedSeal:
+		view.MaySeal = new(r.slots.ClaimSeal(node, r.MaxSealed))
 	case decide.NeedRoom:
 		if memory.holdsRoom = r.room.Hold(); !memory.holdsRoom {
 			return errRoomBusy
