@@ -57,12 +57,17 @@ func TestSoak(t *testing.T) {
 	c.KeepReplicas(2)
 	s.catchUp()
 
-	s.requireEnd(nodes)
+	s.requireGone(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(s.spared, node) }))
+	s.requireSparedAsTheyWere()
+	for _, node := range s.spared {
+		s.request(node)
+	}
+	s.requireGone(nodes)
 	for _, deployment := range deployments {
 		c.AwaitReplicas(deployment)
 	}
-	t.Logf("seed %d: %d nodes left and %d were spared, through %d kills, %d freezes, %d restarts, %d provider faults and %d cancels",
-		seed, size-len(s.spared), len(s.spared), kills, freezes, restarts, s.faults, s.cancels)
+	t.Logf("seed %d: %d nodes left, %d of them only at the end, through %d kills, %d freezes, %d restarts, %d provider faults and %d cancels",
+		seed, size, len(s.spared), kills, freezes, restarts, s.faults, s.cancels)
 }
 
 func soakSetting(t *testing.T, name string, fallback, least int) int {
@@ -78,7 +83,7 @@ type soak struct {
 	t      *testing.T
 	random *rand.Rand
 
-	// doubted nodes are about to be cancelled, postponed ones are to be deleted again, and spared ones are not.
+	// doubted nodes are about to be cancelled, postponed ones are to be deleted again, and spared ones only at the end.
 	doubted, postponed, spared []string
 	// troubled nodes have a provider that misbehaves.
 	troubled                 []string
@@ -175,7 +180,7 @@ func (s *soak) request(node string) {
 	s.Poll("the delete of "+node+" is converted", func() error {
 		err := s.Client.Delete(s.t.Context(), e2e.NodeNamed(node))
 		if err == nil || apierrors.IsNotFound(err) || apierrors.ReasonForError(err) == v1alpha1.ReasonTerminationStarted {
-			return nil // if it was not, requireEnd finds the machine running
+			return nil // if it was not, requireGone finds the machine running
 		}
 		return err
 	})
@@ -221,12 +226,21 @@ func (s *soak) requireUntouched(node string) {
 	require.Empty(s.t, s.Machine(node).Log().Terminates(), "the machine of %s was to be terminated, though its cancel was accepted", node)
 }
 
-func (s *soak) requireEnd(nodes []string) {
-	left := slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(s.spared, node) })
-	for _, node := range left {
+func (s *soak) requireGone(nodes []string) {
+	for _, node := range nodes {
 		s.await(node, "is gone", func(e e2e.Event[*corev1.Node]) bool { return e.Gone })
 		require.NotZero(s.t, s.Machine(node).Log().Went, "the machine of %s was leaked", node)
 	}
+	var pods corev1.PodList
+	require.NoError(s.t, s.Client.List(s.t.Context(), &pods, client.InNamespace(s.Name)))
+	for _, pod := range pods.Items {
+		if pod.Status.Phase == corev1.PodPending || pod.Status.Phase == corev1.PodRunning {
+			require.NotContains(s.t, nodes, pod.Spec.NodeName, "pod %s outlived its node", pod.Name)
+		}
+	}
+}
+
+func (s *soak) requireSparedAsTheyWere() {
 	for _, name := range s.spared {
 		s.Poll(name+" is as it was", func() error {
 			node := e2e.Get(s.Cluster, e2e.NodeNamed(name))
@@ -237,12 +251,5 @@ func (s *soak) requireEnd(nodes []string) {
 			return nil
 		})
 		s.requireUntouched(name)
-	}
-	var pods corev1.PodList
-	require.NoError(s.t, s.Client.List(s.t.Context(), &pods, client.InNamespace(s.Name)))
-	for _, pod := range pods.Items {
-		if pod.Status.Phase == corev1.PodPending || pod.Status.Phase == corev1.PodRunning {
-			require.NotContains(s.t, left, pod.Spec.NodeName, "pod %s outlived its node", pod.Name)
-		}
 	}
 }
