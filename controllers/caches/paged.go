@@ -2,9 +2,11 @@ package caches
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -24,6 +26,10 @@ func (t podTrimmer) newInformer(source toolscache.ListerWatcher, kind runtime.Ob
 				// A list from the API server's cache ignores the limit. The latest version is at least as new as any asked for.
 				options.Limit, options.ResourceVersion, options.ResourceVersionMatch = podsPerPage, "", ""
 				page, err := whole.ListWithContext(ctx, options)
+				if options.Continue != "" && apierrors.IsResourceExpired(err) {
+					// Not wrapped: the pager would ask again with no limit, and take our first page for the whole list.
+					return nil, errors.New("the list of pods expired between two pages")
+				}
 				if pods, ok := page.(*corev1.PodList); ok && err == nil {
 					for i := range pods.Items {
 						t.trim(&pods.Items[i])

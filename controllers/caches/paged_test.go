@@ -4,22 +4,28 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
-func TestEveryPageOfPodsIsListedAndTrimmed(t *testing.T) {
+func TestEveryPageOfPodsIsListedAndTrimmedThoughOneExpires(t *testing.T) {
 	const count = 2*podsPerPage + 1
+	var expired atomic.Bool
 	server := &toolscache.ListWatch{
 		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			assert.Empty(t, options.ResourceVersion, "the API server would ignore the limit")
+			if options.Continue != "" && !expired.Swap(true) {
+				return nil, apierrors.NewResourceExpired("compacted")
+			}
 			from, _ := strconv.Atoi(options.Continue)
 			page := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}}
 			for i := from; i < min(from+int(options.Limit), count); i++ {
@@ -40,7 +46,7 @@ func TestEveryPageOfPodsIsListedAndTrimmed(t *testing.T) {
 			return watch.NewFake(), nil
 		},
 	}
-	informer := newPodTrimmer().newInformer(server, &corev1.Pod{}, 0, nil)
+	informer := Options().NewInformer(server, &corev1.Pod{}, 0, nil)
 
 	go informer.RunWithContext(t.Context())
 
