@@ -111,9 +111,11 @@ func (s *step) maySeal() bool {
 		return false
 	}
 	if !*s.view.MaySeal {
-		s.block(v1alpha1.CauseConcurrency, fmt.Sprintf(
+		blocker := drain.Block(v1alpha1.CauseConcurrency, fmt.Sprintf(
 			"as many nodes are sealed as --max-sealed allows; wait, raise that, or skip the queue: kubectl annotate node %s %s=true",
 			node.Name, v1alpha1.AnnotationUrgent))
+		blocker.Object = "the sealed nodes" // so that it is news after a wait for a slot
+		s.out.Blockers = append(s.out.Blockers, blocker)
 	}
 	return *s.view.MaySeal
 }

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -35,7 +34,7 @@ type Admitter struct {
 
 // New returns an Admitter that knows of no node. It calls wake for a node whose turn has come.
 func New(live client.Reader, wake func(node string)) *Admitter {
-	return &Admitter{live: live, wake: wake, tickets: map[string]*ticket{}, pools: map[string]*pool{}, seals: seals{waiting: sets.New[string]()}}
+	return &Admitter{live: live, wake: wake, tickets: map[string]*ticket{}, pools: map[string]*pool{}, seals: seals{byPolicy: map[string]int{}}}
 }
 
 // Observe takes note of a node. One that is no newer than the last is ignored.
@@ -132,7 +131,9 @@ func (a *Admitter) liveActive(ctx context.Context, policy string) ([]string, err
 
 // replace swaps a node's ticket, either of which may be nil, and wakes those whose turn that makes it.
 func (a *Admitter) replace(old, t *ticket) {
-	a.seals.recount(old, t, a.wake)
+	for _, next := range a.seals.replace(old, t) {
+		a.wake(next.name)
+	}
 	var pools []*pool
 	if old != nil {
 		pools = append(pools, a.poolOf(old))

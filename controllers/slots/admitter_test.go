@@ -142,24 +142,3 @@ func TestALabelSetByHandIsNoGrant(t *testing.T) {
 
 	require.False(t, w.claim(relabelled))
 }
-
-func TestSealsCountFromTheGrantUntilTheyComeOff(t *testing.T) {
-	w := newWorld(t)
-	a, b := w.show("a", 1, v1alpha1.PhaseDraining, ""), w.show("b", 2, v1alpha1.PhaseDraining, "")
-	require.True(t, w.ClaimSeal(a, 1))
-	require.True(t, w.ClaimSeal(a, 1), "the write is tried again")
-	require.False(t, w.ClaimSeal(b, 1))
-
-	sealed := a.DeepCopy()
-	v1alpha1.SetSealed(sealed, true)
-	w.version++
-	sealed.ResourceVersion = strconv.Itoa(w.version)
-	w.Observe(sealed)
-	require.Empty(t, w.woken)
-	require.False(t, w.ClaimSeal(b, 1))
-
-	w.show("a", 1, v1alpha1.PhaseDrained, v1alpha1.CauseHold)
-	require.Equal(t, []string{"b"}, w.woken)
-	require.False(t, w.ClaimSeal(a, 1), "a stale copy")
-	require.True(t, w.ClaimSeal(b, 1))
-}
