@@ -27,6 +27,8 @@ type ProviderCall struct {
 // MachineLog is what has happened to a machine.
 type MachineLog struct {
 	Calls []ProviderCall
+	// Faults counts the calls that met another answer than [Obeys].
+	Faults int
 	// Accepted is when its termination began, and Went when it was gone. Each is zero until then.
 	Accepted, Went time.Time
 }

@@ -102,6 +102,9 @@ func (m *Machine) receive(ctx context.Context, call ProviderCall) (Answer, provi
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.log.Calls = append(m.log.Calls, call)
+	if m.answers[call.Path] != Obeys() {
+		m.log.Faults++
+	}
 	for m.answers[call.Path].hangs && ctx.Err() == nil {
 		changed := m.changed
 		m.mu.Unlock()

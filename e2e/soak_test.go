@@ -63,6 +63,7 @@ func TestSoak(t *testing.T) {
 		s.request(node)
 	}
 	s.requireGone(nodes)
+	require.Empty(t, s.mending, "these never met their provider's fault")
 	for _, deployment := range deployments {
 		c.AwaitReplicas(deployment)
 	}
@@ -85,8 +86,8 @@ type soak struct {
 
 	// doubted nodes are about to be cancelled, postponed ones are to be deleted again, and spared ones only at the end.
 	doubted, postponed, spared []string
-	// troubled nodes have a provider that misbehaves.
-	troubled                 []string
+	// troubled nodes have a provider that misbehaves. After their wave they are mended, once they have met the fault.
+	troubled, mending        []string
 	faults, cancels, tooLate int
 }
 
@@ -132,13 +133,14 @@ func (s *soak) startWave(wave []string) {
 	s.await(wave[0], "is under way", func(e e2e.Event[*corev1.Node]) bool { return e.Gone || reached(e.Object) })
 }
 
-// await is [e2e.Await] that keeps the budgets moving meanwhile.
+// await is [e2e.Await] that keeps the budgets and the provider moving meanwhile.
 func (s *soak) await(node, step string, done func(e2e.Event[*corev1.Node]) bool) {
 	s.Poll("node "+node+" "+step, func() error {
 		if slices.ContainsFunc(e2e.History(s.Cluster, e2e.NodeNamed(node)), done) {
 			return nil
 		}
 		s.ExpireBrokenOffEvictions()
+		s.mend()
 		return errors.New("not yet")
 	})
 }
@@ -155,24 +157,32 @@ func (s *soak) trouble(node string) {
 	}
 	faults[s.random.IntN(len(faults))]()
 	s.troubled = append(s.troubled, node)
-	s.faults++
 }
 
-// catchUp deletes the postponed nodes again, and mends the provider.
+// catchUp deletes the postponed nodes again, and ends the last wave's troubles.
 func (s *soak) catchUp() {
 	for _, node := range s.postponed {
 		s.requireUntouched(node)
 		s.request(node)
 	}
-	for _, node := range s.troubled {
+	s.postponed, s.troubled, s.mending = nil, nil, append(s.mending, s.troubled...)
+	s.mend()
+}
+
+func (s *soak) mend() {
+	s.mending = slices.DeleteFunc(s.mending, func(node string) bool {
 		machine := s.Machine(node)
+		if machine.Log().Faults == 0 {
+			return false
+		}
+		s.faults++
 		machine.OnStatus(e2e.Obeys())
 		machine.OnTerminate(e2e.Obeys())
 		if !machine.Log().Accepted.IsZero() {
 			machine.Vanish()
 		}
-	}
-	s.postponed, s.troubled = nil, nil
+		return true
+	})
 }
 
 // request tries again, as a user would, when the delete meets a replica that has just died.
