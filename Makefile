@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify test soak e2e-kind lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify test fuzz soak e2e-kind lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -63,6 +63,12 @@ test: ## Run every test with the race detector, installing what they need
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	@go run ./hack/install moto_server >/dev/null || { test -z "$$SUNDOWN_REQUIRE_MOTO" && echo "moto could not be installed, so the AWS tests that need it are left out" >&2; }
 	go test -race -count=1 -timeout 30m ./...
+
+FUZZ_TIME ?= 10s
+fuzz: ## Fuzz the webhook and each parser for FUZZ_TIME; `make test` only replays their seeds
+	@set -e; grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' api provider webhook | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) </dev/null; \
+	done
 
 e2e-kind: ## Test the image on a throwaway kind cluster, or on KIND_CLUSTER, which loses a worker
 	hack/kind/build.sh
