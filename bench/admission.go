@@ -17,7 +17,7 @@ import (
 
 // admission measures what the seal and the guard add to other people's requests.
 func admission(ctx context.Context, _ settings) error {
-	fmt.Println("median time of a pod bind and of a node status update")
+	fmt.Println("median time of a pod's creation, its bind, and a node status update")
 	return withLab(ctx, false, func(ctx context.Context, l *lab) error {
 		nodes, err := l.addNodes(ctx, l.newBatch(), "node", 101)
 		if err != nil {
@@ -34,11 +34,11 @@ func admission(ctx context.Context, _ settings) error {
 			if err := stage.prepare(); err != nil {
 				return err
 			}
-			bind, status, err := l.timeOrdinaryWrites(ctx, nodes[0])
+			medians, err := l.timeOrdinaryWrites(ctx, nodes[0])
 			if err != nil {
 				return err
 			}
-			fmt.Printf("  %-14s bind %.2f ms, status %.2f ms\n", stage.name, bind, status)
+			fmt.Printf("  %-14s %s\n", stage.name, medians)
 		}
 		return nil
 	})
@@ -66,9 +66,9 @@ func (l *lab) seal(ctx context.Context, nodes []*corev1.Node) error {
 	})
 }
 
-func (l *lab) timeOrdinaryWrites(ctx context.Context, node *corev1.Node) (bind, status float64, err error) {
+func (l *lab) timeOrdinaryWrites(ctx context.Context, node *corev1.Node) (medians string, err error) {
 	batch := l.newBatch()
-	var binds, updates []float64
+	var creates, binds, updates []float64
 	timed := func(into *[]float64, do func() error) error {
 		start := time.Now()
 		err := do()
@@ -82,12 +82,12 @@ func (l *lab) timeOrdinaryWrites(ctx context.Context, node *corev1.Node) (bind, 
 		binding := &corev1.Binding{ObjectMeta: pod.ObjectMeta, Target: corev1.ObjectReference{Kind: "Node", Name: node.Name}}
 		heartbeat := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"nodeInfo":{"bootID":%q}}}`, pod.Name))
 		if err := errors.Join(
-			l.Client.Create(ctx, pod),
+			timed(&creates, func() error { return l.Client.Create(ctx, pod) }),
 			timed(&updates, func() error { return l.Client.Status().Patch(ctx, node, heartbeat) }),
 			timed(&binds, func() error { return l.Client.SubResource("binding").Create(ctx, pod, binding) }),
 		); err != nil {
-			return 0, 0, err
+			return "", err
 		}
 	}
-	return median(binds), median(updates), nil
+	return fmt.Sprintf("create %.1f ms, bind %.1f ms, status %.1f ms", median(creates), median(binds), median(updates)), nil
 }

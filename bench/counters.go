@@ -67,12 +67,12 @@ func increase(read func() (float64, error), during func() error) (float64, error
 	return after - before, err
 }
 
-// cpuDuring says how much processor time the API server and Sundown take while something is done.
+// cpuDuring says how much processor time the API server and the leader take while something is done.
 func (l *lab) cpuDuring(ctx context.Context, do func() error) (string, error) {
 	var ours float64
 	server, err := increase(func() (float64, error) { return l.serverMetric(ctx, cpuSeconds) }, func() (err error) {
 		ours, err = increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, do)
 		return err
 	})
-	return fmt.Sprintf("CPU: API server %.1f s, Sundown %.1f s", server, ours), err
+	return fmt.Sprintf("CPU: API server %.1f s, leader %.1f s", server, ours), err
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
 const (
@@ -43,7 +42,8 @@ func idle(ctx context.Context, s settings) error {
 }
 
 func idleSundown(ctx context.Context, l *lab, count int) (mebibytes float64, err error) {
-	if err := l.install(ctx, "10%"); err != nil {
+	// No node is marked, but every pod event has its node's utilization worked out again.
+	if err := l.installWith(ctx, "10%", &v1alpha1.UnderutilizedSpec{BelowPercent: new(int32(10))}); err != nil {
 		return 0, err
 	}
 	nodes, pods, err := l.fill(ctx, count)
@@ -65,15 +65,14 @@ func idleSundown(ctx context.Context, l *lab, count int) (mebibytes float64, err
 		return 0, err
 	}
 	requests, auditErr := l.requestsSince(start)
-	resident, metricErr := l.controllerMetric(ctx, "process_resident_memory_bytes")
+	used, memoryErr := memoryOf(l.controller.PID())
 	touched, touch := pods[:2000], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"touched":"yes"}}}`))
 	cpu, err := increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, func() error {
 		return inParallel(ctx, 4, touched, func(ctx context.Context, pod *corev1.Pod) error { return l.Client.Patch(ctx, pod, touch) })
 	})
-	mebibytes = resident / (1 << 20)
-	fmt.Printf("  %-9s %5.0f MiB resident, ready after %.1f s, %.2f ms of CPU a pod event, %d requests in %s beside watches and the lease\n",
-		sundown.name, mebibytes, startUp.Seconds(), 1000*cpu/float64(len(touched)), len(requests), idleFor)
-	return mebibytes, errors.Join(err, auditErr, metricErr)
+	fmt.Printf("  %-9s %s, ready after %.1f s, %.2f ms of CPU a pod event, %d requests in %s beside watches and the lease\n",
+		sundown.name, used, startUp.Seconds(), 1000*cpu/float64(len(touched)), len(requests), idleFor)
+	return used.resident, errors.Join(err, auditErr, memoryErr)
 }
 
 func idlePeer(ctx context.Context, l *lab, peer subject, count int) (mebibytes float64, err error) {
@@ -91,13 +90,9 @@ func idlePeer(ctx context.Context, l *lab, peer subject, count int) (mebibytes f
 	if err != nil {
 		return 0, err
 	}
-	output, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
-	if err != nil {
-		return 0, fmt.Errorf("read the memory of %s with ps: %w", peer.name, err)
-	}
-	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
-	fmt.Printf("  %-9s %5.0f MiB resident\n", peer.name, kibibytes/1024)
-	return kibibytes / 1024, err
+	used, err := memoryOf(pid)
+	fmt.Printf("  %-9s %s\n", peer.name, used)
+	return used.resident, err
 }
 
 // fill adds the nodes and their pods, which come in workloads of ten.

@@ -60,6 +60,10 @@ func withLab(ctx context.Context, recordRequests bool, use func(context.Context,
 
 // install gives Sundown every node of every batch, and leaves its replicas on the system node.
 func (l *lab) install(ctx context.Context, maxConcurrent string) error {
+	return l.installWith(ctx, maxConcurrent, nil)
+}
+
+func (l *lab) installWith(ctx context.Context, maxConcurrent string, underutilized *v1alpha1.UnderutilizedSpec) error {
 	if err := l.Install(ctx); err != nil {
 		return err
 	}
@@ -67,8 +71,9 @@ func (l *lab) install(ctx context.Context, maxConcurrent string) error {
 		return fmt.Errorf("%w: %s", err, output)
 	}
 	return l.Client.Create(ctx, &v1alpha1.TerminationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "bench"}, Spec: v1alpha1.TerminationPolicySpec{
-		NodeSelector: v1alpha1.Selector{MatchExpressions: []v1alpha1.Requirement{{Key: batchLabel, Operator: metav1.LabelSelectorOpExists}}},
-		Settings:     v1alpha1.Settings{MaxConcurrent: new(intstr.Parse(maxConcurrent))},
+		NodeSelector:  v1alpha1.Selector{MatchExpressions: []v1alpha1.Requirement{{Key: batchLabel, Operator: metav1.LabelSelectorOpExists}}},
+		Settings:      v1alpha1.Settings{MaxConcurrent: new(intstr.Parse(maxConcurrent))},
+		Underutilized: underutilized,
 	}})
 }
 

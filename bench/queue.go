@@ -53,10 +53,13 @@ func queue(ctx context.Context, _ settings) error {
 // burst shows whether the webhook keeps up when every delete comes at the same instant.
 func burst(ctx context.Context, s settings) error {
 	const count = 1000
-	fmt.Printf("%d deletes in parallel, under maxConcurrent: 10\n", count)
+	fmt.Printf("%d deletes in parallel, with two replicas, under maxConcurrent: 10\n", count)
 	for range s.repeats {
 		if err := withLab(ctx, false, func(ctx context.Context, l *lab) error {
 			if err := errors.Join(l.install(ctx, "10"), l.start(ctx)); err != nil {
+				return err
+			}
+			if _, err := l.StartController(ctx); err != nil {
 				return err
 			}
 			nodes, err := l.addNodes(ctx, l.newBatch(), "queued", count)

@@ -19,9 +19,9 @@ import (
 
 const (
 	maxUserName = 256
-	// parallelRequests keeps two replicas within the 300 calls that the API server queues for one service
-	// account. Each call beyond that is refused and waits a second, and so would the leader's lease.
-	parallelRequests = 128
+	// parallelRequests keeps two replicas, and the leader's drains, within the 300 calls that the API server
+	// queues for one service account. Each call beyond that is refused and waits a second, the lease's too.
+	parallelRequests = 112
 )
 
 var conflictBackoff = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}

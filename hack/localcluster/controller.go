@@ -189,5 +189,8 @@ func (c *Controller) Thaw() {
 // Log returns all that the controller has printed. It is gone once the cluster stops.
 func (c *Controller) Log() string { return c.process.log() }
 
+// PID returns its process id.
+func (c *Controller) PID() int { return c.process.cmd.Process.Pid }
+
 // Done is closed when the controller has exited.
 func (c *Controller) Done() <-chan struct{} { return c.process.done }
