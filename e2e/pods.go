@@ -94,14 +94,18 @@ func (c *Cluster) AwaitTerminating(pod *corev1.Pod) Event[*corev1.Pod] {
 	return Await(c, pod, "is terminating", func(e Event[*corev1.Pod]) bool { return e.Object.DeletionTimestamp != nil })
 }
 
-// Pods lists, live, the pods of a Deployment or a DaemonSet.
+// Pods lists, live, the pods of a Deployment or a DaemonSet. It leaves out those that were deleted and have
+// stopped: a drain does not wait for the kubelet to remove them, so they can outlast their Node.
 func (c *Cluster) Pods(workload client.Object) []*corev1.Pod {
 	c.t.Helper()
 	var list corev1.PodList
 	require.NoError(c.t, c.Client.List(c.ctx, &list, client.InNamespace(c.Name), client.MatchingLabels{appLabel: workload.GetName()}))
-	pods := make([]*corev1.Pod, len(list.Items))
+	var pods []*corev1.Pod
 	for i := range list.Items {
-		pods[i] = &list.Items[i]
+		pod := &list.Items[i]
+		if stopped := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed; !stopped || pod.DeletionTimestamp == nil {
+			pods = append(pods, pod)
+		}
 	}
 	return pods
 }
