@@ -117,7 +117,10 @@ func Get[T client.Object](c *Cluster, obj T) T {
 func Edit[T client.Object](c *Cluster, obj T, edit func(T)) T {
 	c.t.Helper()
 	var live T
-	require.NoError(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	// Controllers write to a new object several times in a row.
+	backoff := retry.DefaultBackoff
+	backoff.Steps, backoff.Factor, backoff.Jitter = 100, 1, 2
+	require.NoError(c.t, retry.RetryOnConflict(backoff, func() error {
 		live = Get(c, obj)
 		edit(live)
 		return c.Client.Update(c.ctx, live)

@@ -137,6 +137,7 @@ func TestRemovingThePhaseLabelCancels(t *testing.T) {
 
 func TestADrainSurvivesDroppedWatches(t *testing.T) {
 	c := e2e.Exclusive(t)
+	c.RestartController("--leader-elect=false") // a slow restart would cost it the lease, and it would exit
 	node := c.Node()
 	pod := c.BlockedPod(node)
 	c.Delete(node)

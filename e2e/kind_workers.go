@@ -82,6 +82,10 @@ func (k *kindBackend) addNode(ctx context.Context, name string, opts []NodeOptio
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
 		Spec:       corev1.NodeSpec{ProviderID: was.Spec.ProviderID, PodCIDR: was.Spec.PodCIDR, PodCIDRs: was.Spec.PodCIDRs},
 	}
+	// Only the new kubelet may report on the new Node.
+	if _, err := k.output(ctx, "docker", "exec", name, "systemctl", "stop", "kubelet"); err != nil {
+		return err
+	}
 	if err := k.admin.Create(ctx, apply(node, opts)); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -72,9 +73,10 @@ func TestARequestShrinksTheGroupIfThePolicySaysSo(t *testing.T) {
 }
 
 func TestAnAutomaticRemovalAlwaysShrinksTheGroup(t *testing.T) {
-	c := e2e.New(t, e2e.Terminating, removesIdle())
+	c := e2e.New(t, e2e.Terminating)
 	busyNode(c)
 	node := c.Node()
+	c.EditPolicy(removesIdle())
 	requireNodeOutlivedMachine(t, c, node)
 	require.False(t, c.AwaitTerminates(node, 1)[0].Replace)
 }
@@ -99,6 +101,11 @@ func TestABudgetHoldsAnUnreachableNodeOnlyWhileItsMachineRuns(t *testing.T) {
 	node := c.Node()
 	pod := c.BlockedPod(node)
 	awaitLostKubelet(t, c, node)
+	// While a budget still counts an unready pod as healthy, the API server lets that pod go.
+	e2e.AwaitState(c, &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name}}, "knows that its pod is unready",
+		func(b *policyv1.PodDisruptionBudget) bool {
+			return b.Status.ExpectedPods > 0 && b.Status.CurrentHealthy == 0
+		})
 
 	c.Delete(node)
 	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, pod.Name)

@@ -31,7 +31,7 @@ func TestUninstallingLeavesNothingBehind(t *testing.T) {
 
 	c.Unblock(last)
 	c.ReinstallAfterwards()
-	c.Controller() // its service account is about to go
+	controller := c.Controller() // its service account is about to go, and then it exits by itself
 	_, err = c.Make("undeploy")
 	require.NoError(t, err)
 
@@ -45,5 +45,5 @@ func TestUninstallingLeavesNothingBehind(t *testing.T) {
 	}
 	require.NotContains(t, c.MustKubectl("get", "-o", "name",
 		"validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,crds,clusterroles,clusterrolebindings,priorityclasses,namespaces"), "/sundown")
-	c.Controller().Kill()
+	controller.Kill()
 }

@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"fmt"
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,6 +25,14 @@ func (c *Cluster) Deployment(replicas int32, opts ...PodOption) *appsv1.Deployme
 // AwaitReplicas waits until, from now on, the Deployment has all its replicas ready.
 func (c *Cluster) AwaitReplicas(deployment *appsv1.Deployment) *appsv1.Deployment {
 	c.t.Helper()
+	// Its status can be from before the last eviction.
+	c.Poll(deployment.Name+" has all its pods ready", func() error {
+		ready := slices.DeleteFunc(c.Pods(deployment), func(pod *corev1.Pod) bool { return !IsReady(pod) })
+		if want := int(*Get(c, deployment).Spec.Replicas); len(ready) < want {
+			return fmt.Errorf("%d of %d are", len(ready), want)
+		}
+		return nil
+	})
 	now := c.revision(Get(c, deployment))
 	return AwaitState(c, deployment, "has all replicas ready", func(d *appsv1.Deployment) bool {
 		return c.revision(d) >= now && d.Status.ReadyReplicas == *d.Spec.Replicas
