@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -39,6 +40,12 @@ func TestABudgetIsHonouredThroughout(t *testing.T) {
 	c.AwaitGone(node)
 	c.AwaitReplicas(web)
 
+	requireMovedOneAtATime(t, c, web, spare)
+}
+
+// requireMovedOneAtATime holds that two of three replicas were ready throughout, and that all are now on that node.
+func requireMovedOneAtATime(t *testing.T, c *e2e.Cluster, web *appsv1.Deployment, node string) {
+	t.Helper()
 	ready, started := map[string]bool{}, false
 	for _, e := range c.PodHistory(web) {
 		delete(ready, e.Object.Name)
@@ -51,7 +58,7 @@ func TestABudgetIsHonouredThroughout(t *testing.T) {
 	}
 	require.Len(t, ready, 3)
 	for _, pod := range c.Pods(web) {
-		require.Equal(t, spare, pod.Spec.NodeName)
+		require.Equal(t, node, pod.Spec.NodeName)
 	}
 }
 

@@ -48,19 +48,7 @@ func TestOnKindABudgetedDeploymentStaysAvailable(t *testing.T) {
 
 	c.AwaitGone(node)
 	c.AwaitReplicas(web)
-	ready, started := map[string]bool{}, false
-	for _, e := range c.PodHistory(web) {
-		delete(ready, e.Object.Name)
-		if !e.Gone && e2e.IsReady(e.Object) {
-			ready[e.Object.Name] = true
-		}
-		started = started || len(ready) == 3
-		require.False(t, started && len(ready) < 2, "only %v were ready", ready)
-	}
-	require.Len(t, ready, 3)
-	for _, pod := range c.Pods(web) {
-		require.Equal(t, other, pod.Spec.NodeName)
-	}
+	requireMovedOneAtATime(t, c.Cluster, web, other)
 }
 
 func TestOnKindAnIdleWorkerIsRemovedUnasked(t *testing.T) {

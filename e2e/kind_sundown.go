@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
 )
 
 const sundownLabel = "app.kubernetes.io/name"
@@ -23,9 +24,7 @@ func (c *KindCluster) Replicas() []corev1.Pod {
 	c.t.Helper()
 	var list corev1.PodList
 	require.NoError(c.t, c.Client.List(c.ctx, &list, client.InNamespace(v1alpha1.DefaultNamespace), client.MatchingLabels{sundownLabel: "sundown"}))
-	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	})
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return drain.Finished(&pod) })
 }
 
 // Leader waits until a pod that serves holds the lease, and returns it.

@@ -9,6 +9,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/drain"
 )
 
 // appLabel ties pods to their workload and their budget.
@@ -103,7 +105,7 @@ func (c *Cluster) Pods(workload client.Object) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for i := range list.Items {
 		pod := &list.Items[i]
-		if stopped := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed; !stopped || pod.DeletionTimestamp == nil {
+		if !drain.Finished(pod) || pod.DeletionTimestamp == nil {
 			pods = append(pods, pod)
 		}
 	}
