@@ -54,14 +54,3 @@ func nodeProtections(node *corev1.Node) []Blocker {
 	}
 	return blockers
 }
-
-// Refusals returns the evictions that budgets would refuse now.
-func (p Plan) Refusals() []Blocker {
-	var blockers []Blocker
-	for i := range p.Pods {
-		if pod := &p.Pods[i]; pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied {
-			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
-		}
-	}
-	return blockers
-}

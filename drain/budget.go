@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
@@ -139,4 +140,15 @@ func ruleOf(b *policyv1.PodDisruptionBudget) string {
 		return "minAvailable: " + b.Spec.MinAvailable.String()
 	}
 	return "a budget with no limit"
+}
+
+// Refusals returns the evictions that budgets would refuse now.
+func (p Plan) Refusals() []Blocker {
+	var blockers []Blocker
+	for i := range p.Pods {
+		if pod := &p.Pods[i]; pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied {
+			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+		}
+	}
+	return blockers
 }

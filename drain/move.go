@@ -41,13 +41,6 @@ type Move struct {
 	Stamp string
 }
 
-// Roll says which Deployment to annotate, and with what.
-type Roll struct {
-	Deployment      string
-	ResourceVersion string
-	Value           string
-}
-
 // Ration is a budget as it was when a Move was decided.
 type Ration struct {
 	Name            string

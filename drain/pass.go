@@ -101,32 +101,6 @@ func (r *round) evict(pod *Pod) {
 	}
 }
 
-// explainRebuffed points out replacements that cannot start while this node is sealed. That blocks
-// the drain only if it is waiting for one of them.
-func (r *round) explainRebuffed() {
-	for i := range r.plan.snapshot.Unscheduled {
-		pending := &r.plan.snapshot.Unscheduled[i]
-		if !Rebuffed(pending) {
-			continue
-		}
-		const why = "it is Pending because it tolerates every taint and the scheduler keeps choosing the sealed node; narrow its tolerations, or set a deadline"
-		for j := range r.plan.Pods {
-			pod := &r.plan.Pods[j]
-			if !pod.Holds() || pod.Namespace != pending.Namespace {
-				continue
-			}
-			blocker := blockOn(v1alpha1.CauseDisruptionBudget, "pod "+nameOf(pending), why)
-			r.warn(blocker.Message)
-			if pod.Treatment == Surge {
-				blocker.Cause = v1alpha1.CauseSurge
-			}
-			if slices.ContainsFunc(r.Blockers, func(b Blocker) bool { return b.Cause == blocker.Cause && b.Object == "pod "+pod.String() }) {
-				r.block(blocker)
-			}
-		}
-	}
-}
-
 func (p *Pod) move(action Action, stamp string) Move {
 	return Move{Target: Target{action, p.object.UID}, Pod: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, Stamp: stamp}
 }

@@ -186,11 +186,7 @@ func (p *Plan) treat(pod *Pod) {
 func (p *Plan) treatMovable(pod *Pod) {
 	object := pod.object
 	pod.Treatment = Evict
-	if deployment, whyNot := p.snapshot.surgeable(object, p.progress.Removal); deployment != nil {
-		pod.Treatment, pod.Reason, pod.deployment = Surge, "deployment "+nameOf(deployment)+" has one replica", deployment
-	} else if whyNot != "" {
-		p.warn(pod, "it is evicted before another is Ready: "+whyNot)
-	}
+	p.considerSurge(pod)
 	if bare(object) {
 		p.warn(pod, "it has no controller, so nothing will replace it")
 	}

@@ -56,13 +56,6 @@ func toleratesNoSchedule(pod *corev1.Pod, key string) bool {
 	return helpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, &corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}, true)
 }
 
-// Rebuffed reports whether the pod is Pending because its bind failed, and ignores the seal's taint.
-// Then the scheduler will choose a sealed node, which is the emptiest, again and again.
-func Rebuffed(pod *corev1.Pod) bool {
-	scheduled := conditionOf(pod, corev1.PodScheduled)
-	return pod.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonSchedulerError && toleratesNoSchedule(pod, v1alpha1.TaintSealed)
-}
-
 func graceOf(pod *corev1.Pod) time.Duration {
 	return time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }

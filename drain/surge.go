@@ -77,3 +77,19 @@ func (r *round) surge(pod *Pod) bool {
 	}
 	return true
 }
+
+// Roll says which Deployment to annotate, and with what.
+type Roll struct {
+	Deployment      string
+	ResourceVersion string
+	Value           string
+}
+
+// considerSurge has a pod that would be evicted surge instead, if it can.
+func (p *Plan) considerSurge(pod *Pod) {
+	if deployment, whyNot := p.snapshot.surgeable(pod.object, p.progress.Removal); deployment != nil {
+		pod.Treatment, pod.Reason, pod.deployment = Surge, "deployment "+nameOf(deployment)+" has one replica", deployment
+	} else if whyNot != "" {
+		p.warn(pod, "it is evicted before another is Ready: "+whyNot)
+	}
+}

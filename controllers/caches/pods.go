@@ -22,7 +22,7 @@ func newPodTrimmer() podTrimmer { return podTrimmer{seen: lru.New(templates)} }
 
 func (t podTrimmer) trim(pod *corev1.Pod) {
 	status := corev1.PodStatus{
-		Phase: pod.Status.Phase, Resources: pod.Status.Resources, AllocatedResources: pod.Status.AllocatedResources,
+		Phase: pod.Status.Phase, StartTime: pod.Status.StartTime, Resources: pod.Status.Resources, AllocatedResources: pod.Status.AllocatedResources,
 		NodeAllocatableResourceClaimStatuses: pod.Status.NodeAllocatableResourceClaimStatuses,
 	}
 	for _, c := range pod.Status.Conditions {

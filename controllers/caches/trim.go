@@ -1,8 +1,6 @@
 package caches
 
 import (
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,11 +15,7 @@ func (t podTrimmer) trimAny(object any) (any, error) {
 	case *corev1.Pod:
 		t.trim(o)
 	case *corev1.Node:
-		// A node's metadata and spec stay whole, since patches are computed from them.
-		o.Status = corev1.NodeStatus{
-			Allocatable: o.Status.Allocatable,
-			Conditions:  slices.Clone(slices.DeleteFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady })),
-		}
+		trimNode(o)
 	case *appsv1.Deployment:
 		o.Annotations, o.Spec.Template.Spec = nil, corev1.PodSpec{}
 	case *appsv1.ReplicaSet:

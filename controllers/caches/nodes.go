@@ -1,0 +1,15 @@
+package caches
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// trimNode leaves the metadata and the spec whole, since patches are computed from them.
+func trimNode(node *corev1.Node) {
+	node.Status = corev1.NodeStatus{
+		Allocatable: node.Status.Allocatable,
+		Conditions:  slices.Clone(slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady })),
+	}
+}
