@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,17 +27,56 @@ func (c *Cluster) Deployment(replicas int32, opts ...PodOption) *appsv1.Deployme
 func (c *Cluster) AwaitReplicas(deployment *appsv1.Deployment) *appsv1.Deployment {
 	c.t.Helper()
 	// Its status can be from before the last eviction.
-	c.Poll(deployment.Name+" has all its pods ready", func() error {
-		ready := slices.DeleteFunc(c.Pods(deployment), func(pod *corev1.Pod) bool { return !IsReady(pod) })
-		if want := int(*Get(c, deployment).Spec.Replicas); len(ready) < want {
-			return fmt.Errorf("%d of %d are", len(ready), want)
-		}
-		return nil
-	})
+	c.AwaitReadyPods(deployment, *Get(c, deployment).Spec.Replicas)
 	now := c.revision(Get(c, deployment))
 	return AwaitState(c, deployment, "has all replicas ready", func(d *appsv1.Deployment) bool {
 		return c.revision(d) >= now && d.Status.ReadyReplicas == *d.Spec.Replicas
 	})
+}
+
+// AwaitReadyPods waits until at least so many of a workload's pods are ready, and returns those that are.
+func (c *Cluster) AwaitReadyPods(workload client.Object, want int32) (ready []*corev1.Pod) {
+	c.t.Helper()
+	c.Poll(workload.GetName()+" has all its pods ready", func() error {
+		ready = slices.DeleteFunc(c.Pods(workload), func(pod *corev1.Pod) bool { return !IsReady(pod) })
+		if len(ready) < int(want) {
+			return fmt.Errorf("%d of %d are", len(ready), want)
+		}
+		return nil
+	})
+	return ready
+}
+
+// StatefulSet creates one in the test's pool, and returns it once all its replicas are ready.
+func (c *Cluster) StatefulSet(replicas int32, opts ...PodOption) *appsv1.StatefulSet {
+	c.t.Helper()
+	pod := apply(c.basePod("db"), opts)
+	set := Create(c, &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
+		Spec:       appsv1.StatefulSetSpec{Replicas: &replicas, Selector: selectorOf(pod), Template: templateOf(pod)},
+	})
+	return AwaitState(c, set, "has all replicas ready", func(s *appsv1.StatefulSet) bool { return s.Status.ReadyReplicas == replicas })
+}
+
+// Job creates one in the test's pool, and returns it once its one pod is ready. The pod runs until it is stopped
+// or [Cluster.Finish] ends it. As Kubernetes recommends, an eviction does not count as a failure, and is retried.
+func (c *Cluster) Job(opts ...PodOption) *batchv1.Job {
+	c.t.Helper()
+	pod := apply(c.basePod("job"), opts)
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	retryDisruptions := batchv1.PodFailurePolicyRule{
+		Action:          batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+	}
+	job := Create(c, &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
+		Spec: batchv1.JobSpec{
+			Template:         templateOf(pod),
+			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{retryDisruptions}},
+		},
+	})
+	c.AwaitReadyPods(job, 1)
+	return Get(c, job)
 }
 
 // DaemonSet creates one in the test's pool, and returns it once it is ready on the nodes that are there.
