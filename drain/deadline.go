@@ -33,6 +33,7 @@ func (r *round) meetDeadline(pod *Pod) bool {
 	if last.Outcome == Refused {
 		r.block(pod.block(v1alpha1.CauseEviction, "the deadline has come, but deleting it was refused, and is being tried again: "+last.Message))
 	}
+	r.keep(Target{ActionDelete, object.UID})
 	if (!last.InFlight && last.Stamp != stamp) || (last.pending() && r.reached(last.RetryAt)) {
 		move := pod.move(ActionDelete, stamp)
 		move.GraceSeconds = grace

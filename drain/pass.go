@@ -14,7 +14,9 @@ type Pass struct {
 	Moves []Move
 	// BehindSeal are moves that may be made only once the seal holds.
 	BehindSeal []Move
-	Blockers   []Blocker
+	// Wanted are the moves in flight that should still be made. Any other is to be dropped.
+	Wanted   []Target
+	Blockers []Blocker
 	// Unanswered is set while a pod's first eviction has no answer, so that Blockers may be incomplete.
 	Unanswered bool
 	// Warnings add to the plan's.
@@ -68,8 +70,17 @@ func (r *round) moveOff(pod *Pod) {
 			return
 		}
 	}
-	if pod.Treatment != Surge || !r.surge(pod) {
+	if pod.Treatment == Surge && r.surge(pod) {
+		r.keep(Target{ActionRoll, pod.object.UID})
+	} else {
 		r.evict(pod)
+	}
+}
+
+// keep lets a move that is in flight go on.
+func (r *round) keep(target Target) {
+	if r.attempts[target].InFlight {
+		r.Wanted = append(r.Wanted, target)
 	}
 }
 
@@ -86,6 +97,7 @@ func (r *round) evict(pod *Pod) {
 		r.block(pod.block(v1alpha1.CauseEviction, "its eviction was refused, and is being tried again; see to whatever refuses it, or set a deadline: "+last.Message))
 	}
 	if last.InFlight {
+		r.keep(Target{ActionEvict, pod.object.UID})
 		return
 	}
 

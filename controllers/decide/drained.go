@@ -5,7 +5,6 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
-	"github.com/sundown-dev/sundown/statemachine"
 )
 
 func (s *step) examineDrained() {
@@ -13,10 +12,7 @@ func (s *step) examineDrained() {
 	if s.commit != nil {
 		s.terminate()
 	} else if !s.held() {
-		// Pods may have come while the node was held and unsealed.
-		if s.confirmEmpty(); s.facts.Live == statemachine.FoundNothing {
-			s.commitToTermination()
-		}
+		s.commitToTermination()
 	}
 }
 
@@ -37,7 +33,7 @@ func (s *step) held() bool {
 	if len(s.out.Blockers) > 0 {
 		v1alpha1.SetSealed(s.out.Node, false)
 	}
-	return !passed
+	return !passed || !s.lastPodsGone()
 }
 
 // localData returns what terminating the machine would destroy.

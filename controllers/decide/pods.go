@@ -21,7 +21,7 @@ func (s *step) plan(snapshot *drain.Snapshot) drain.Plan {
 
 func (s *step) movePods(plan drain.Plan) {
 	pass := plan.Next(s.view.Attempts)
-	s.out.Moves, s.out.Blockers = pass.Moves, pass.Blockers
+	s.out.Moves, s.out.wanted, s.out.Blockers = pass.Moves, pass.Wanted, pass.Blockers
 	// A new leader knows of no refusal yet, and should not unblock the node for the moment that it takes to learn.
 	s.undecided = pass.Unanswered && len(pass.Blockers) == 0
 	s.warn(pass.Warnings...)

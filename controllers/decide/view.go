@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -98,4 +99,12 @@ type Decision struct {
 	Calls []Call
 	// WakeAt is when the decision changes even if no event comes; zero if never.
 	WakeAt time.Time
+
+	// wanted are the moves of earlier decisions that have no answer yet, and that this one would make too.
+	wanted []drain.Target
+}
+
+// Wants reports whether a move that an earlier decision started should still be made. A change of phase ends them all.
+func (d Decision) Wants(target drain.Target) bool {
+	return d.Transition == nil && slices.Contains(d.wanted, target)
 }

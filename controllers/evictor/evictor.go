@@ -51,9 +51,8 @@ type Evictor struct {
 
 // nodeDrain is the evictions of one removal of one node.
 type nodeDrain struct {
-	// wanted ends when the removal does, which drops the moves that still wait for their turn.
-	wanted   context.Context
-	abandon  context.CancelFunc
+	// drop has, for each move in flight, what keeps it from being sent if it still waits for its turn.
+	drop     map[drain.Target]context.CancelFunc
 	attempts drain.Attempts
 	failures map[drain.Target]int
 }
@@ -73,12 +72,12 @@ func (e *Evictor) Attempts(node string) drain.Attempts {
 	return nil
 }
 
-// Start begins the moves and returns at once. They run until ctx ends or the node is forgotten.
+// Start begins the moves and returns at once. They run until ctx ends, or Keep or Forget drops them.
 func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, move := range moves {
-		d := e.drainOf(ctx, node)
+		d := e.drainOf(node)
 		attempt := d.attempts[move.Target]
 		if attempt.InFlight {
 			continue
@@ -89,7 +88,25 @@ func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 		}
 		attempt.InFlight = true
 		d.attempts[move.Target] = attempt
-		go e.run(node, d, move, ledger)
+		wanted, drop := context.WithCancel(ctx)
+		d.drop[move.Target] = drop
+		go func() {
+			defer drop()
+			e.run(wanted, node, d, move, ledger)
+		}()
+	}
+}
+
+// Keep drops those of the node's moves in flight that are no longer wanted.
+func (e *Evictor) Keep(node string, wanted func(drain.Target) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if d := e.drains[node]; d != nil {
+		for target, drop := range d.drop {
+			if !wanted(target) {
+				drop()
+			}
+		}
 	}
 }
 
@@ -98,7 +115,9 @@ func (e *Evictor) Forget(node string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if d := e.drains[node]; d != nil {
-		d.abandon()
+		for _, drop := range d.drop {
+			drop()
+		}
 		delete(e.drains, node)
 	}
 	for uid, l := range e.ledgers {
@@ -108,25 +127,33 @@ func (e *Evictor) Forget(node string) {
 	}
 }
 
-func (e *Evictor) drainOf(ctx context.Context, node string) *nodeDrain {
+func (e *Evictor) drainOf(node string) *nodeDrain {
 	if e.drains[node] == nil {
-		d := &nodeDrain{attempts: drain.Attempts{}, failures: map[drain.Target]int{}}
-		d.wanted, d.abandon = context.WithCancel(ctx)
-		e.drains[node] = d
+		e.drains[node] = &nodeDrain{drop: map[drain.Target]context.CancelFunc{}, attempts: drain.Attempts{}, failures: map[drain.Target]int{}}
 	}
 	return e.drains[node]
 }
 
-func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
+func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move drain.Move, l *ledger) {
 	if l != nil {
-		defer l.turn.enter(d.wanted)()
+		defer l.turn.enter(wanted)()
 	}
-	leave := e.turns.enter(d.wanted)
-	generation, err := e.send(d.wanted, move)
+	leave := e.turns.enter(wanted)
+	generation, err := e.send(wanted, move)
 	leave()
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	defer e.Wake(node)
+	delete(d.drop, move.Target)
+	if wanted.Err() != nil && errors.Is(err, context.Canceled) {
+		// A move that was dropped has no answer, so the one before it still stands.
+		attempt := d.attempts[move.Target]
+		attempt.InFlight = false
+		d.attempts[move.Target] = attempt
+		e.refund(l, move.Budget)
+		return
+	}
 	attempt := readReply(move, err, d.failures[move.Target])
 	attempt.Stamp, attempt.Generation, attempt.RetryAt = move.Stamp, generation, time.Now().Add(e.Fallback)
 	if attempt.Outcome == drain.Accepted && move.Action == drain.ActionEvict {
@@ -141,9 +168,8 @@ func (e *Evictor) run(node string, d *nodeDrain, move drain.Move, l *ledger) {
 		d.failures[move.Target]++
 		e.refund(l, move.Budget)
 	}
-	if d.wanted.Err() == nil && !errors.Is(err, errBudgetSpent) {
+	if !errors.Is(err, errBudgetSpent) {
 		metrics.CountMove(move.Action, results[attempt.Outcome])
 	}
 	d.attempts[move.Target] = attempt
-	e.Wake(node)
 }

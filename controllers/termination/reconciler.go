@@ -76,6 +76,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memory, d decide.Decision) error {
+	// Before the write, which may fail: dropping a move is safe whatever is stored.
+	r.evictor.Keep(node.Name, d.Wants)
 	changed := !equality.Semantic.DeepEqual(node.ObjectMeta, d.Node.ObjectMeta) || !equality.Semantic.DeepEqual(node.Spec, d.Node.Spec)
 	if changed {
 		if err := r.cached.Patch(ctx, d.Node, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})); err != nil {
