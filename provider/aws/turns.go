@@ -22,7 +22,7 @@ func (t *turns) take(ctx context.Context, id string) (release func(), err error)
 	for {
 		current, mine := t.try(id)
 		if mine {
-			return func() { time.AfterFunc(current.rest, func() { t.end(id) }) }, nil
+			return func() { t.release(id, current) }, nil
 		}
 		select {
 		case <-current.ended:
@@ -30,6 +30,16 @@ func (t *turns) take(ctx context.Context, id string) (release func(), err error)
 			return nil, fmt.Errorf("waiting for an earlier call about instance %s: %w", id, ctx.Err())
 		}
 	}
+}
+
+// release ends the turn, after its rest if it has one. It sets no timer that is already due: a synctest bubble runs
+// such a timer in its caller's goroutine, and several at once crash the race detector.
+func (t *turns) release(id string, current *turn) {
+	if current.rest <= 0 {
+		t.end(id)
+		return
+	}
+	time.AfterFunc(current.rest, func() { t.end(id) })
 }
 
 // rest makes the caller's turn last for a while after it is released.
