@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify test fuzz soak e2e-kind lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify baseline test fuzz soak e2e-kind lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -108,13 +108,17 @@ generate: ## Regenerate the deep copies, the CRD, the phase diagram and the char
 
 # Compares with a snapshot, not with git, so that uncommitted work does not count as stale.
 GENERATED := api charts config/crd docs/phases.md
-verify: ## Fail if go.mod is untidy or generated files were stale (this refreshes them)
+verify: ## Fail if go.mod is untidy, generated files were stale (this refreshes them), or a released name is lost
 	@go mod tidy -diff || { echo "go.mod or go.sum is untidy: run 'go mod tidy'" >&2; exit 1; }
 	@set -e; before="$$(mktemp -d)"; trap 'rm -rf "$$before"' EXIT; \
 	tar -cf - $(GENERATED) | tar -xf - -C "$$before"; \
 	$(MAKE) --no-print-directory generate; \
 	stale=; for path in $(GENERATED); do diff -ruN "$$before/$$path" "$$path" || stale=1; done; \
 	test -z "$$stale" || { echo "generated files were stale: commit the changes above" >&2; exit 1; }
+	go run ./hack/compat
+
+baseline: verify ## At a release: record its Go API, flags, metrics, labels and policy fields for `make verify`
+	go run ./hack/compat -renew
 
 clean: ## Remove bin/, dist/ and .cache/ (but not a cache that SUNDOWN_CACHE puts elsewhere)
 	rm -rf bin dist .cache
