@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,8 +36,7 @@ func servedSerial(url, name string, caPEM []byte) (string, error) {
 }
 
 func trustedCA(c *e2e.Cluster) []byte {
-	configuration := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "sundown"}}
-	return e2e.Get(c, configuration).Webhooks[0].ClientConfig.CABundle
+	return e2e.Get(c, e2e.WebhookConfiguration()).Webhooks[0].ClientConfig.CABundle
 }
 
 func TestARenewedCertificateNeedsNoRestartAndFailsNoDelete(t *testing.T) {
@@ -77,12 +75,17 @@ func TestSelfSignedIssuesInjectsAndRenewsItsCertificate(t *testing.T) {
 		c.MustKubectl("delete", "-f", "../config/selfsigned/secret.yaml")
 	})
 
+	before := c.WebhookPath()
 	controller := c.StartController("--webhook-self-signed")
 	var first string
 	c.Poll("the webhook configuration trusts what is served", func() (err error) {
 		first, err = servedSerial(controller.WebhookURL, service, trustedCA(c.Cluster))
 		return err
 	})
+
+	node := c.Node()
+	awaitConversion(t, c.Cluster, node)
+	c.AwaitSecretPath(before)
 
 	// An unusable certificate is replaced just as one that is about to expire.
 	ca := trustedCA(c.Cluster)

@@ -18,3 +18,9 @@ func (c *ExclusiveCluster) Make(args ...string) (string, error) {
 	c.t.Logf("$ make %v\n%s", args, output)
 	return string(output), err
 }
+
+// Apply runs kubectl apply on a kustomization, with the webhook's address and certificate changed for this cluster.
+func (c *ExclusiveCluster) Apply(kustomization string, flags ...string) {
+	c.t.Helper()
+	require.NoError(c.t, c.env.cluster.Apply(c.ctx, kustomization, flags...))
+}

@@ -35,7 +35,7 @@ func TestABadAdmissionRequestGetsAnErrorAndTheControllerGoesOn(t *testing.T) {
 		{"mistyped node", "application/json", deleteOf(`{"apiVersion":"v1","kind":"Node","metadata":7}`), http.StatusBadRequest},
 		{"oversized", "application/json", deleteOf(`"` + strings.Repeat("x", 8<<20) + `"`), http.StatusRequestEntityTooLarge},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/validate-node-delete", strings.NewReader(bad.body))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+c.WebhookPath(), strings.NewReader(bad.body))
 		require.NoError(t, err)
 		request.Header.Set("Content-Type", bad.contentType)
 		response, err := webhook.Do(request)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/webhookauth"
 )
 
 const kubeconfigUsage = "path of a kubeconfig; by default $KUBECONFIG, else the pod's service account"
@@ -20,6 +21,8 @@ const kubeconfigUsage = "path of a kubeconfig; by default $KUBECONFIG, else the 
 type flags struct {
 	version         bool
 	selfSigned      bool
+	authenticate    bool
+	pathLifetime    time.Duration
 	shutdownDelay   time.Duration
 	kubeconfig      string
 	namespace       string
@@ -48,6 +51,8 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.webhookCertDir, "webhook-cert-dir", "/etc/sundown/tls", "folder with the webhook's tls.crt and tls.key, which may be replaced while it runs")
 	set.StringVar(&f.webhookClientCA, "webhook-client-ca", "", "name of a CA file in --webhook-cert-dir; if set, callers need a client certificate from it")
 	set.BoolVar(&f.selfSigned, "webhook-self-signed", false, "issue and renew the webhook's certificate, in the Secret sundown-webhook-tls")
+	set.BoolVar(&f.authenticate, webhookauth.Flag, false, "answer only the API server, by a secret path that is kept in the webhook configuration")
+	set.DurationVar(&f.pathLifetime, "webhook-path-lifetime", time.Hour, "how often the secret path is replaced")
 	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while the Service stops sending requests")
 	set.BoolVar(&f.version, "version", false, "print the version")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
@@ -69,6 +74,8 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 		err = fmt.Errorf("unexpected argument %q; see --help", set.Arg(0))
 	case f.settle < 0:
 		err = fmt.Errorf("--settle is %s, and cannot be negative", f.settle)
+	case f.pathLifetime < 2*time.Second:
+		err = fmt.Errorf("--webhook-path-lifetime is %s, and must be at least 2s", f.pathLifetime)
 	case f.maxSealed < 1:
 		err = fmt.Errorf("--max-sealed is %d, and must be at least 1", f.maxSealed)
 	case f.fallback < time.Second:

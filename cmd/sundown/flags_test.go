@@ -22,6 +22,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--settle=soon":               "-settle",
 		"--fallback-interval=0":       "--fallback-interval is 0s",
 		"--max-sealed=0":              "--max-sealed is 0",
+		"--webhook-path-lifetime=0":   "--webhook-path-lifetime is 0s",
 		"--nonsense":                  "-nonsense",
 		"run":                         `unexpected argument "run"`,
 	} {

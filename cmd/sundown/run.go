@@ -62,10 +62,12 @@ func run(ctx context.Context, f flags) error {
 		return err
 	}
 	farewell := farewell{signalled: ctx}
-	mgr.GetWebhookServer().Register(webhook.Path, farewell.hangUp(&webhookserver.Admission{
-		Handler: webhook.New(mgr.GetClient(), mgr.GetAPIReader(), f.namespace),
-	}))
+	ctx, cancel := farewell.after(f.shutdownDelay)
+	defer cancel()
 	if err := errors.Join(
+		serveWebhook(ctx, mgr, clientset, f, farewell.hangUp(&webhookserver.Admission{
+			Handler: webhook.New(mgr.GetClient(), mgr.GetAPIReader(), f.namespace),
+		})),
 		termination.Setup(mgr, termination.Options{
 			Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, MaxSealed: f.maxSealed, Fallback: f.fallback,
 		}),
@@ -80,8 +82,6 @@ func run(ctx context.Context, f flags) error {
 	); err != nil {
 		return err
 	}
-	ctx, cancel := farewell.after(f.shutdownDelay)
-	defer cancel()
 	return mgr.Start(ctx)
 }
 

@@ -4,3 +4,4 @@ resources:
   - seal.yaml
   - surge.yaml
   - guard.yaml
+  - webhook_limits.yaml

@@ -44,6 +44,7 @@ spec:
           args:
             - --namespace=sundown-system
             - --shutdown-delay=5s
+            - --webhook-authenticate
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: metrics, containerPort: 8080}

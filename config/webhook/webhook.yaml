@@ -2,6 +2,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: sundown
+  labels:
+    sundown.dev/managed-path: "true"
 webhooks:
   - name: delete.sundown.dev
     admissionReviewVersions: [v1]
@@ -9,7 +11,7 @@ webhooks:
       service:
         name: sundown-webhook
         namespace: sundown-system
-        path: /validate-node-delete
+        # No path: Sundown sets a secret one, and applying this again leaves it in place.
     rules:
       - apiGroups: [""]
         apiVersions: [v1]

@@ -73,22 +73,37 @@ func SelfSignedPermissions(namespace, secret, webhook string) []Permission {
 	return all
 }
 
+// WebhookPathPermissions lists what keeping a secret path in the webhook configuration needs.
+func WebhookPathPermissions(webhook string) []Permission {
+	var all []Permission
+	for _, verb := range []string{"get", "list", "watch", "patch"} {
+		all = append(all, Permission{Verb: verb, Group: "admissionregistration.k8s.io", Resource: "validatingwebhookconfigurations", Name: webhook})
+	}
+	return all
+}
+
 // Permissions checks that the client has each permission, and names all that it lacks.
 func Permissions(ctx context.Context, client kubernetes.Interface, needed []Permission) error {
+	missing, err := Missing(ctx, client, needed)
+	if len(missing) > 0 {
+		return fmt.Errorf("missing permissions: %s; apply config/rbac", strings.Join(missing, ", "))
+	}
+	return err
+}
+
+// Missing names the permissions that the client lacks. It is for a feature that is turned off without them.
+func Missing(ctx context.Context, client kubernetes.Interface, needed []Permission) ([]string, error) {
 	var missing []string
 	for _, permission := range needed {
 		review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: new(authorizationv1.ResourceAttributes(permission))},
 		}, metav1.CreateOptions{})
 		if err != nil {
-			return fmt.Errorf("check the permission to %s: %w", permission, err)
+			return nil, fmt.Errorf("check the permission to %s: %w", permission, err)
 		}
 		if !review.Status.Allowed {
 			missing = append(missing, permission.String())
 		}
 	}
-	if len(missing) > 0 {
-		return fmt.Errorf("missing permissions: %s; apply config/rbac", strings.Join(missing, ", "))
-	}
-	return nil
+	return missing, nil
 }

@@ -17,6 +17,8 @@ const (
 	sundownNamespace = "sundown-system"
 	sundownAccount   = "sundown"
 	sundownUser      = "system:serviceaccount:" + sundownNamespace + ":" + sundownAccount
+	webhookService   = "sundown-webhook"
+	webhookHost      = webhookService + "." + sundownNamespace + ".svc"
 )
 
 // stopTimeout is a pod's default grace period.
@@ -53,7 +55,7 @@ func (c *Cluster) StartController(ctx context.Context, flags ...string) (*Contro
 }
 
 // LaunchController runs sundown under the service account that [Cluster.Install]
-// created, with leader election. The flags override the ones it sets.
+// created, with leader election and an authenticated webhook. The flags override the ones it sets.
 func (c *Cluster) LaunchController(ctx context.Context, flags ...string) (*Controller, error) {
 	if !c.build.finished() {
 		c.progress("Building sundown (the first build takes a few minutes)")
@@ -61,6 +63,10 @@ func (c *Cluster) LaunchController(ctx context.Context, flags ...string) (*Contr
 	if err := c.build.wait(ctx); err != nil {
 		return nil, err
 	}
+	return c.launch(ctx, filepath.Join(c.build.bin, "sundown"), append([]string{"--webhook-authenticate"}, flags...))
+}
+
+func (c *Cluster) launch(ctx context.Context, program string, flags []string) (*Controller, error) {
 	kubeconfig, err := c.KubeconfigFor(ctx, sundownNamespace, sundownAccount)
 	if err != nil {
 		return nil, fmt.Errorf("%w; has Install run?", err)
@@ -85,7 +91,7 @@ func (c *Cluster) LaunchController(ctx context.Context, flags ...string) (*Contr
 	}, flags...)
 
 	c.progress("Starting sundown")
-	p, err := c.run(name, filepath.Join(c.build.bin, "sundown"), args...)
+	p, err := c.run(name, program, args...)
 	if err != nil {
 		return nil, err
 	}

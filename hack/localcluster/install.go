@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"path/filepath"
 	"strings"
 
@@ -26,15 +27,7 @@ import (
 // unreachable meanwhile.
 func (c *Cluster) Install(ctx context.Context) error {
 	c.progress("Installing config/default")
-	shipped, err := c.runKubectl(ctx, nil, "kustomize", filepath.Join(c.root, "config", "default"))
-	if err != nil {
-		return err
-	}
-	manifests, err := localize(shipped, localWebhook{address: c.service.address(), ca: c.ca.pem, serving: c.serving})
-	if err != nil {
-		return err
-	}
-	if _, err := c.runKubectl(ctx, manifests, "apply", "-f", "-"); err != nil {
+	if err := c.Apply(ctx, filepath.Join(c.root, "config", "default")); err != nil {
 		return err
 	}
 	if err := await(ctx, "the TerminationPolicy CRD to be served", func(ctx context.Context) error {
@@ -43,6 +36,25 @@ func (c *Cluster) Install(ctx context.Context) error {
 		return err
 	}
 	return c.awaitAdmission(ctx)
+}
+
+// Apply runs kubectl apply, with these flags, on a kustomization that it changes as [Cluster.Install] does. It waits
+// for nothing, and leaves the webhook in reach.
+func (c *Cluster) Apply(ctx context.Context, kustomization string, flags ...string) error {
+	shipped, err := c.runKubectl(ctx, nil, "kustomize", kustomization)
+	if err != nil {
+		return err
+	}
+	address, err := netip.ParseAddrPort(c.service.address())
+	if err != nil {
+		return err
+	}
+	manifests, err := localize(shipped, localWebhook{address: address, ca: c.ca.pem, serving: c.serving})
+	if err != nil {
+		return err
+	}
+	_, err = c.runKubectl(ctx, manifests, append([]string{"apply", "-f", "-"}, flags...)...)
+	return err
 }
 
 // awaitAdmission tries the webhook, the guard and the seal on a throwaway node. The

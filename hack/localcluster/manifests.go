@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +17,7 @@ import (
 
 // localWebhook is how the API server reaches the webhook here.
 type localWebhook struct {
-	address string
+	address netip.AddrPort
 	ca      []byte
 	serving keyPair
 }
@@ -55,6 +56,9 @@ func (l localWebhook) replacement(object *unstructured.Unstructured) (any, error
 		return nil, nil
 	case kind.Kind == "ValidatingWebhookConfiguration":
 		return object.Object, l.redirect(object)
+	case kind.Kind == "Service" && object.GetName() == webhookService:
+		object.Object["spec"] = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: l.address.Addr().String()}
+		return object.Object, nil
 	default:
 		return object.Object, nil
 	}
@@ -74,6 +78,7 @@ func (l localWebhook) secretFor(certificate *unstructured.Unstructured) (*corev1
 	}, nil
 }
 
+// redirect keeps the reference to the Service, so that the path is set and kept as in a real cluster.
 func (l localWebhook) redirect(configuration *unstructured.Unstructured) error {
 	webhooks, _, err := unstructured.NestedSlice(configuration.Object, "webhooks")
 	if err != nil {
@@ -81,13 +86,14 @@ func (l localWebhook) redirect(configuration *unstructured.Unstructured) error {
 	}
 	for i, item := range webhooks {
 		webhook, _ := item.(map[string]any)
-		path, found, err := unstructured.NestedString(webhook, "clientConfig", "service", "path")
-		if err != nil || !found {
-			return fmt.Errorf("webhooks[%d].clientConfig.service.path is not set", i)
+		if _, found, err := unstructured.NestedMap(webhook, "clientConfig", "service"); err != nil || !found {
+			return fmt.Errorf("webhooks[%d].clientConfig.service is not set", i)
 		}
-		webhook["clientConfig"] = map[string]any{
-			"url":      "https://" + l.address + path,
-			"caBundle": base64.StdEncoding.EncodeToString(l.ca),
+		if err := errors.Join(
+			unstructured.SetNestedField(webhook, int64(l.address.Port()), "clientConfig", "service", "port"),
+			unstructured.SetNestedField(webhook, base64.StdEncoding.EncodeToString(l.ca), "clientConfig", "caBundle"),
+		); err != nil {
+			return err
 		}
 	}
 	configuration.Object["webhooks"] = webhooks

@@ -80,7 +80,7 @@ func (a *authority) issue(user string, groups ...string) (keyPair, error) {
 	}
 	template := certTemplate(pkix.Name{CommonName: user, Organization: groups})
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
-	template.DNSNames, template.IPAddresses = []string{"localhost"}, []net.IP{net.ParseIP(loopback)}
+	template.DNSNames, template.IPAddresses = []string{"localhost", webhookHost}, []net.IP{net.ParseIP(loopback)}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, key.Public(), a.key)
 	if err != nil {
 		return keyPair{}, err

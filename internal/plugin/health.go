@@ -13,6 +13,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/internal/webhookpath"
 )
 
 const noLeader = "no Sundown leader is running, so no node moves on"
@@ -27,12 +28,13 @@ func (c *cluster) problems(ctx context.Context) []string {
 		problems = append(problems, fmt.Sprintf("%s; see kubectl get pods -n %s", noLeader, c.namespace))
 	}
 
+	var webhook admissionregistrationv1.ValidatingWebhookConfiguration
 	policy := []client.Object{&admissionregistrationv1.ValidatingAdmissionPolicy{}, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}}
 	for _, part := range []struct {
 		what, name, without string
 		kinds               []client.Object
 	}{
-		{"webhook", "sundown", "kubectl delete node skips the drain", []client.Object{&admissionregistrationv1.ValidatingWebhookConfiguration{}}},
+		{"webhook", "sundown", "kubectl delete node skips the drain", []client.Object{&webhook}},
 		{"seal", "sundown-seal", "a pod can be placed on a node that is about to be terminated", policy},
 		{"guard", "sundown-guard", "whoever may patch a node can remove it", policy},
 	} {
@@ -47,6 +49,10 @@ func (c *cluster) problems(ctx context.Context) []string {
 		} else if err != nil {
 			problems = append(problems, text.Line(fmt.Sprintf("cannot tell whether the %s is installed: %v", part.what, err)))
 		}
+	}
+	if path := webhookpath.Of(&webhook); path != "" && !webhookpath.IsSecret(path) {
+		problems = append(problems, fmt.Sprintf("the webhook has no secret path, so whoever can reach its port can remove a node; "+
+			"apply this release's manifests, or see kubectl logs -n %s deployment/sundown", c.namespace))
 	}
 	return problems
 }

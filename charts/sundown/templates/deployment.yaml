@@ -58,6 +58,7 @@ spec:
           args:
             - --namespace={{ .Release.Namespace }}
             - --shutdown-delay=5s
+            - --webhook-authenticate
             {{- if not .Values.certManager.enabled }}
             - --webhook-self-signed
             {{- end }}

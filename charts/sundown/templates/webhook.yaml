@@ -2,6 +2,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: sundown
+  labels:
+    sundown.dev/managed-path: "true"
   {{- if .Values.certManager.enabled }}
   annotations:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/sundown-webhook
@@ -13,7 +15,13 @@ webhooks:
       service:
         name: sundown-webhook
         namespace: {{ .Release.Namespace }}
+        # No path: Sundown sets a secret one, and applying this again leaves it in place.
+        {{- /* But replicas of an earlier release serve only the fixed path, so an upgrade leaves that to Sundown to replace. */}}
+        {{- range (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" "sundown").webhooks }}
+        {{- if and (eq .name "delete.sundown.dev") (eq (dig "service" "path" "" .clientConfig) "/validate-node-delete") }}
         path: /validate-node-delete
+        {{- end }}
+        {{- end }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]

@@ -1,0 +1,104 @@
+package webhookauth
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sundown-dev/sundown/internal/webhookpath"
+)
+
+// Flag turns authentication on.
+const Flag = "webhook-authenticate"
+
+// snapshot is what a replica knows.
+type snapshot struct {
+	// configuration is nil if there is none.
+	configuration *admissionregistrationv1.ValidatingWebhookConfiguration
+	// replicas are the pods behind the webhook's Service.
+	replicas []*corev1.Pod
+	leading  bool
+	// issued is the last secret path that this replica wrote.
+	issued   string
+	lifetime time.Duration
+}
+
+type action int
+
+const (
+	keepPath action = iota
+	setSecretPath
+	setFixedPath
+)
+
+type decision struct {
+	action action
+	// until is when the decision may change though nothing else has. Zero is never.
+	until time.Time
+	// open says why callers are not authenticated, unless this replica is about to end that.
+	open string
+}
+
+// decide says what a replica does about the path.
+func decide(now time.Time, s snapshot) decision {
+	path := webhookpath.Of(s.configuration)
+	issued, secret := webhookpath.Issued(path)
+	managed := path != "" && s.configuration.Labels[webhookpath.LabelManaged] == "true"
+	older, stops := olderReplica(now, s.replicas)
+	switch {
+	case !managed && (secret || path == ""):
+		return decision{}
+	case !managed:
+		return decision{open: "ValidatingWebhookConfiguration " + webhookpath.ConfigurationName + " lacks the label " +
+			webhookpath.LabelManaged + "=true; apply this release's config/webhook"}
+	case older != nil:
+		// Any replica does this, since the older one may be the leader.
+		d := decision{until: stops, open: "pod " + older.Namespace + "/" + older.Name + " runs without --" + Flag + "; finish the rollout"}
+		if path != webhookpath.Fixed {
+			d.action = setFixedPath
+		}
+		return d
+	case path == webhookpath.Unset:
+		// No delete is answered until there is a path, so this does not wait for an election.
+		return decision{action: setSecretPath}
+	case !s.leading && secret:
+		return decision{}
+	case !s.leading:
+		return decision{open: "the leader has not set a secret path yet"}
+	case path != s.issued || !now.Before(issued.Add(s.lifetime)):
+		// A new leader often follows an outage, in which failed deletes showed the path to their callers.
+		return decision{action: setSecretPath}
+	}
+	return decision{until: issued.Add(s.lifetime)}
+}
+
+// olderReplica returns a pod that may serve only the fixed path, and the end of its grace if it is stopping.
+// After that it no longer counts: on a dead node it would stay Running for ever.
+func olderReplica(now time.Time, replicas []*corev1.Pod) (*corev1.Pod, time.Time) {
+	for _, pod := range replicas {
+		switch {
+		case pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Spec.Containers, authenticates):
+		case pod.DeletionTimestamp == nil:
+			return pod, time.Time{}
+		case now.Before(pod.DeletionTimestamp.Time):
+			return pod, pod.DeletionTimestamp.Time
+		}
+	}
+	return nil, time.Time{}
+}
+
+// authenticates reads the flag as the program does: with one dash or two, and the last one wins.
+func authenticates(container corev1.Container) (on bool) {
+	// Fields finds it in the command line of a shell too.
+	for arg := range strings.FieldsSeq(strings.Join(slices.Concat(container.Command, container.Args), " ")) {
+		if name, value, _ := strings.Cut(arg, "="); name == "-"+Flag || name == "--"+Flag {
+			parsed, err := strconv.ParseBool(value)
+			on = parsed || err != nil // it has no value, or one that the kubelet fills in
+		}
+	}
+	return on
+}
