@@ -53,10 +53,19 @@ func (p *Pod) block(cause v1alpha1.Cause, why string) Blocker {
 func HoldBlockers(node *corev1.Node, point v1alpha1.HoldPoint) []Blocker {
 	var blockers []Blocker
 	for _, key := range v1alpha1.Holds(node, point) {
+		verb := "label"
+		if _, annotated := node.Annotations[key]; annotated {
+			verb = "annotate"
+		}
 		blockers = append(blockers, blockOn(v1alpha1.CauseHold, "hold "+key,
-			fmt.Sprintf("its owner has not released it; to release it yourself: kubectl annotate node %s %s-", node.Name, key)))
+			fmt.Sprintf("its owner has not released it; to release it yourself: kubectl %s node %s %s-", verb, node.Name, key)))
 	}
 	return blockers
+}
+
+// BlockOnRecord says that the node waits because a record on it cannot be read.
+func BlockOnRecord(problem error) Blocker {
+	return Block(v1alpha1.CauseState, fmt.Sprintf("%v; run the release that wrote it, or remove it", problem))
 }
 
 // Clock writes a time as messages show it.

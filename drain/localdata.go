@@ -3,12 +3,12 @@ package drain
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -17,44 +17,96 @@ import (
 // LocalData returns a blocker for each Bound volume that terminating the node's machine would destroy.
 // It is no part of a Snapshot because it reads every volume, and few steps need it.
 func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, provider v1alpha1.ProviderName) ([]Blocker, error) {
-	if !provider.Terminates() || v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationDiscardLocalData) == v1alpha1.On {
+	if !protectsData(node, provider) {
 		return nil, nil
 	}
 	var volumes corev1.PersistentVolumeList
 	if err := reader.List(ctx, &volumes); err != nil {
 		return nil, fmt.Errorf("list the volumes: %w", err)
 	}
-	var blockers []Blocker
-	for i := range volumes.Items {
-		if volume := &volumes.Items[i]; volume.Status.Phase == corev1.VolumeBound && volume.Spec.ClaimRef != nil && livesOn(volume, node) {
-			blockers = append(blockers, blockOn(v1alpha1.CauseLocalData, "volume "+volume.Name, fmt.Sprintf(
-				"it holds claim %s/%s, and exists only on this machine; save its data and delete the claim, or: kubectl annotate node %s %s=true",
-				volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name, node.Name, v1alpha1.AnnotationDiscardLocalData)))
+	pods, err := PodsOn(ctx, reader, node.Name)
+	if err != nil {
+		return nil, err
+	}
+	used := sets.New[types.NamespacedName]()
+	for i := range pods {
+		used.Insert(ClaimsOf(&pods[i])...)
+	}
+	return lostWith(ctx, reader, node, volumes.Items, used)
+}
+
+// LocalDataInUse is the part of LocalData that a pod on the node is using. It reads only those pods' volumes.
+func LocalDataInUse(ctx context.Context, reader client.Reader, s *Snapshot, provider v1alpha1.ProviderName) ([]Blocker, error) {
+	if !protectsData(s.Node, provider) {
+		return nil, nil
+	}
+	var volumes []corev1.PersistentVolume
+	used := sets.New[types.NamespacedName]()
+	for i := range s.Pods {
+		for _, name := range ClaimsOf(&s.Pods[i]) {
+			claim := s.Claims[name]
+			if Finished(&s.Pods[i]) || claim == nil || claim.Spec.VolumeName == "" || used.Has(name) {
+				continue
+			}
+			var volume corev1.PersistentVolume
+			if err := reader.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &volume); client.IgnoreNotFound(err) != nil {
+				return nil, fmt.Errorf("read volume %s: %w", claim.Spec.VolumeName, err)
+			}
+			volumes = append(volumes, volume)
+			used.Insert(name)
 		}
+	}
+	return lostWith(ctx, reader, s.Node, volumes, used)
+}
+
+func protectsData(node *corev1.Node, provider v1alpha1.ProviderName) bool {
+	return provider.Terminates() && v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationDiscardLocalData) != v1alpha1.On
+}
+
+// lostWith judges the volumes. used are the claims of the node's pods.
+func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volumes []corev1.PersistentVolume, used sets.Set[types.NamespacedName]) ([]Blocker, error) {
+	var blockers []Blocker
+	var nodes corev1.NodeList
+	for i := range volumes {
+		volume := &volumes[i]
+		place := placeOf(volume, node)
+		if volume.Status.Phase != corev1.VolumeBound || volume.Spec.ClaimRef == nil || place == elsewhere {
+			continue
+		}
+		name := types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
+		var claim corev1.PersistentVolumeClaim
+		if err := reader.Get(ctx, name, &claim); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read claim %s: %w", name, err)
+		}
+		if givenUp(&claim) || (place == whereItIsUsed && !used.Has(name) && claim.Annotations[volumehelpers.AnnSelectedNode] != node.Name) {
+			continue
+		}
+		why := "exists only on this machine"
+		if place == hereAndElsewhere {
+			if nodes.Items == nil {
+				if err := reader.List(ctx, &nodes); err != nil {
+					return nil, fmt.Errorf("list the nodes: %w", err)
+				}
+			}
+			if slices.ContainsFunc(nodes.Items, func(n corev1.Node) bool { return n.Name != node.Name && KeepsCopies(&n) && reaches(&n, volume) }) {
+				continue
+			}
+			why = "every other node with a copy is gone, leaving or not Ready"
+		}
+		blockers = append(blockers, blockOn(v1alpha1.CauseLocalData, "volume "+volume.Name, fmt.Sprintf(
+			"it holds claim %s, and %s; save its data and delete the claim, or: kubectl annotate node %s %s=true",
+			name, why, node.Name, v1alpha1.AnnotationDiscardLocalData)))
 	}
 	return blockers, nil
 }
 
-var nodeKeys = []string{"node", "nodeid", "node-id", "nodename", "node-name", "host", "hostname"}
+// givenUp reports whether the claim goes with its pod: someone has deleted it, or it is a generic ephemeral volume.
+func givenUp(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.DeletionTimestamp != nil || controlledBy(claim, "Pod") != nil
+}
 
-// livesOn tells a volume on the machine from one in its zone, even where the zone has no other node.
-func livesOn(volume *corev1.PersistentVolume, node *corev1.Node) bool {
-	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
-		return false
-	}
-	required := volume.Spec.NodeAffinity.Required
-	// Drivers each have their own key, but either it or its value says that one node is meant.
-	namesNode := func(r corev1.NodeSelectorRequirement) bool {
-		key := strings.ToLower(path.Base(r.Key))
-		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 &&
-			(slices.Contains(nodeKeys, key) || r.Values[0] == node.Name || r.Values[0] == node.Labels[corev1.LabelHostname])
-	}
-	allowsOthers := slices.ContainsFunc(required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return !slices.ContainsFunc(term.MatchExpressions, namesNode) && !slices.ContainsFunc(term.MatchFields, namesNode)
-	})
-	if allowsOthers && volume.Spec.Local == nil && volume.Spec.HostPath == nil {
-		return false
-	}
-	matches, err := nodeaffinity.NewLazyErrorNodeSelector(required).Match(node)
-	return matches && err == nil
+// KeepsCopies reports whether another node may count on this one's copy of a volume. One that is leaving
+// may be counting on the other's.
+func KeepsCopies(node *corev1.Node) bool {
+	return v1alpha1.NodeReady(node) && !v1alpha1.PhaseOf(node).Leaving() && node.DeletionTimestamp == nil
 }

@@ -13,18 +13,27 @@ const testDriver = "disk.e2e.test"
 // Claim creates a CSI volume and a claim for it, and returns the claim once it is bound.
 func (c *Cluster) Claim(mode corev1.PersistentVolumeAccessMode) *corev1.PersistentVolumeClaim {
 	c.t.Helper()
+	return c.ClaimOn(mode)
+}
+
+// VolumeOption edits a volume before it is created.
+type VolumeOption = func(*corev1.PersistentVolume)
+
+// ClaimOn is [Cluster.Claim] for a volume of another kind or place.
+func (c *Cluster) ClaimOn(mode corev1.PersistentVolumeAccessMode, opts ...VolumeOption) *corev1.PersistentVolumeClaim {
+	c.t.Helper()
 	meta := c.meta("data")
 	name := c.Name + "-" + meta.Name
 	modes := []corev1.PersistentVolumeAccessMode{mode}
 	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
-	volume := Create(c, &corev1.PersistentVolume{
+	volume := Create(c, apply(&corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeSpec{
 			AccessModes:            modes,
 			Capacity:               size,
 			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: testDriver, VolumeHandle: name}},
 		},
-	})
+	}, opts))
 	// A claim that the binder sees before its volume has to wait for the next resync.
 	AwaitState(c, volume, "is available", func(v *corev1.PersistentVolume) bool { return v.Status.Phase == corev1.VolumeAvailable })
 	claim := Create(c, &corev1.PersistentVolumeClaim{

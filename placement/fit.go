@@ -2,7 +2,11 @@ package placement
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
 )
 
 // Misfit is a pod that might be left without a node.
@@ -137,4 +141,11 @@ func (r *removal) demandOn(h *host) amounts {
 		r.demand[h.index] = sum
 	}
 	return r.demand[h.index]
+}
+
+// Blocker says that a node waits for room for the pod.
+func (m Misfit) Blocker() drain.Blocker {
+	blocker := drain.Block(v1alpha1.CauseNoRoom, fmt.Sprintf("pod %s might not fit without this node: %s; add room for it", m.Pod, m.Reason))
+	blocker.Object = "pod " + m.Pod
+	return blocker
 }

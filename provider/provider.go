@@ -33,6 +33,8 @@ type Machine struct {
 	UID        types.UID
 	ProviderID string
 	Labels     map[string]string
+	// SystemUUID and MachineID are what the node reported when its removal was asked for. Either may be empty.
+	SystemUUID, MachineID string
 	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
 	Replace bool
 	// Seen is set if Check has found this machine before, so that not finding it now means that it has gone.

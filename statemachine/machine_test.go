@@ -58,6 +58,8 @@ func TestNext(t *testing.T) {
 		{drained, sm.Facts{Cancelled: true, Committed: true}, drained},
 		{drained, sm.Facts{MachineGone: true}, drained},
 		{drained, sm.Facts{Committed: true, MachineGone: true}, terminated},
+		{drained, sm.Facts{Live: sm.FoundPods, Committed: true, TerminateDue: true}, draining},
+		{terminated, sm.Facts{TakenOver: true}, drained},
 		{terminated, sm.Facts{Cancelled: true, Requested: true, Live: sm.FoundPods}, terminated},
 	} {
 		story := fmt.Sprintf("from %s with %+v", tc.from.Describe(), tc.facts)

@@ -17,6 +17,7 @@ const (
 	Finish    Event = "finish"
 	Reopen    Event = "reopen"
 	Terminate Event = "terminate"
+	TakeOver  Event = "take_over"
 )
 
 // LiveRead is what a read of the node's pods, past every cache, found.
@@ -57,6 +58,10 @@ type Facts struct {
 	NodeReady bool
 	// MachineGone: the provider says so.
 	MachineGone bool
+	// TerminateDue: the machine is not known to be going, so the provider is to be told to terminate it now.
+	TerminateDue bool
+	// TakenOver: another machine has been seen behind the Node since the request.
+	TakenOver bool
 }
 
 type rule struct {
@@ -112,13 +117,18 @@ var rules = []rule{
 	},
 	{
 		Reopen, []v1alpha1.Phase{v1alpha1.PhaseDrained}, v1alpha1.PhaseDraining,
-		"the last live read, before the commit, finds a pod",
-		func(f Facts) bool { return f.Live == FoundPods && !f.Committed },
+		"the live read before the commit, or before a call to terminate the machine, finds a pod",
+		func(f Facts) bool { return f.Live == FoundPods && (!f.Committed || f.TerminateDue) },
 	},
 	{
 		Terminate, []v1alpha1.Phase{v1alpha1.PhaseDrained}, v1alpha1.PhaseTerminated,
 		"the provider reports the machine gone; then the Node is deleted",
 		func(f Facts) bool { return f.Committed && f.MachineGone },
+	},
+	{
+		TakeOver, []v1alpha1.Phase{v1alpha1.PhaseTerminated}, v1alpha1.PhaseDrained,
+		"another machine takes over the Node before it is deleted",
+		func(f Facts) bool { return f.TakenOver },
 	},
 }
 

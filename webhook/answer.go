@@ -40,13 +40,16 @@ func (o outcome) dryRun() admission.Response {
 	return o.deny([]string{fmt.Sprintf("dry run: Sundown would drain node %s first, and delete it then. Nothing was changed.", o.node)})
 }
 
+const leavesLoadBalancers = "Kubernetes drops a deleted Node from every load balancer at once, even while it waits for its drain; " +
+	"to remove several nodes without that, use kubectl sundown delete"
+
 // held lets the delete through to our finalizer, which makes the deletionTimestamp the request.
 func (o outcome) held(dryRun bool) admission.Response {
 	verdict := fmt.Sprintf("Sundown keeps node %s until it is drained, and that cannot be cancelled", o.node)
 	if dryRun {
 		verdict = fmt.Sprintf("dry run: Sundown would keep node %s until it is drained, and that could not be cancelled", o.node)
 	}
-	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+o.fate()), o.warnings)...)
+	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+o.fate()), []string{leavesLoadBalancers}, o.warnings)...)
 }
 
 // fate says what becomes of the machine.

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/preview"
 	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/placement"
 )
 
 // Past 4096 characters in all, the API server cuts each warning to 256 and drops the rest. Some of
@@ -20,36 +21,45 @@ const (
 	maxWarnings = 3500
 )
 
-// warnings says what the removal will lose; for a dry run, it gives the whole plan.
-func (h *Handler) warnings(ctx context.Context, node *corev1.Node, settings v1alpha1.Settings, dryRun bool) []string {
-	spec := settings.Drain
-	snapshot, err := drain.Take(ctx, h.cached, node, drain.Settings{DrainSpec: spec, Namespace: h.namespace})
+// warnings says what the removal will lose, and what keeps it from starting; for a dry run, it gives the whole plan.
+func (h *Handler) warnings(ctx context.Context, node *corev1.Node, policy *v1alpha1.TerminationPolicy, dryRun bool) []string {
+	p, err := preview.Take(ctx, h.cached, node, policy, h.namespace)
 	if err != nil {
 		return fit([]string{"no plan: " + err.Error()})
 	}
-	plan := drain.NewPlan(time.Now(), snapshot, drain.Progress{})
-
-	var lines []string
-	if dryRun {
-		lines = summarize(plan)
-	}
-	if deadline, problem := v1alpha1.DeadlineFor(node, spec); problem != nil {
-		lines = append(lines, problem.Error())
-	} else if deadline != "" {
-		lines = append(lines, "the deadline ("+deadline+") overrides disruption budgets and do-not-disrupt, and may shorten grace periods")
+	lines := p.Ignored
+	if p.Deadline != "" {
+		lines = append(lines, "the deadline ("+p.Deadline+") overrides disruption budgets and do-not-disrupt, and may shorten grace periods")
 	}
 	if !dryRun {
-		return fit(lines, plan.Warnings)
+		return fit(append(describe("will block", p.NeverStarts()), lines...), p.Plan.Warnings)
 	}
-	localData, err := drain.LocalData(ctx, h.cached, node, settings.Provider)
+	blockers, err := p.Blockers(ctx, h.cached, func() (*placement.Model, error) { return h.model(ctx) })
 	if err != nil {
-		lines = append(lines, "local volumes were not checked: "+err.Error())
+		lines = append(lines, "not everything was checked: "+err.Error())
 	}
-	var blockers []string
-	for _, b := range append(plan.Foreseen(), localData...) {
-		blockers = append(blockers, fmt.Sprintf("would block (%s): %s", b.Cause, b.Message))
+	return fit(append(summarize(p.Plan), lines...), describe("would block", blockers), p.Plan.Warnings)
+}
+
+// model is built for one dry run at a time, since it covers the whole cluster.
+func (h *Handler) model(ctx context.Context) (*placement.Model, error) {
+	if err := h.modelling.Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("too many dry runs at once to see whether the pods fit elsewhere: %w", err)
 	}
-	return fit(lines, blockers, plan.Warnings)
+	defer h.modelling.Release(1)
+	cluster, err := placement.Read(ctx, h.cached)
+	if err != nil {
+		return nil, err
+	}
+	return placement.NewModel(cluster), nil
+}
+
+func describe(verb string, blockers []drain.Blocker) []string {
+	var lines []string
+	for _, b := range blockers {
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", verb, b.Cause, b.Message))
+	}
+	return lines
 }
 
 func summarize(plan drain.Plan) []string {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -26,29 +27,47 @@ const (
 
 var conflictBackoff = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
+// edit puts a request on a node, and reports whether that changed it.
+type edit func(*corev1.Node, v1alpha1.Request) (changed bool, err error)
+
 // request makes sure that the node's removal is asked for, and returns the node as it then is.
-//
-// It works from the stored Node. The copy in the admission request can be stale, and is only
+func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) (*corev1.Node, error) {
+	node, written, err := h.store(ctx, meant, user, ask)
+	if written {
+		log.FromContext(ctx).Info("delete converted", "node", node.Name, "phase", v1alpha1.PhaseOf(node), "reason", "request", "by", user)
+	}
+	return node, err
+}
+
+// noteWhoDeletes goes before a delete that is allowed, since the controller sees no user names. The
+// deletionTimestamp is request enough, so a failure does not stop the delete.
+func (h *Handler) noteWhoDeletes(ctx context.Context, meant *corev1.Node, user string) {
+	if _, _, err := h.store(ctx, meant, user, note); err != nil {
+		log.FromContext(ctx).Error(err, "cannot record who deletes the node", "node", meant.Name, "by", user)
+	}
+}
+
+// store works from the stored Node. The copy in the admission request can be stale, and is only
 // trusted to say which Node is meant.
-func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) (node *corev1.Node, err error) {
+func (h *Handler) store(ctx context.Context, meant *corev1.Node, user string, change edit) (node *corev1.Node, written bool, err error) {
 	if err := h.turns.Acquire(ctx, 1); err != nil {
-		return nil, fmt.Errorf("too many deletes at once; try again: %w", err)
+		return nil, false, fmt.Errorf("too many deletes at once; try again: %w", err)
 	}
 	defer h.turns.Release(1)
 
 	// The cache saves a read. A write proves its copy current, and nothing else that it says counts.
-	if node, written, err := h.record(ctx, h.cached, meant, user); written {
-		return node, err
+	if node, written, err := h.record(ctx, h.cached, meant, user, change); written {
+		return node, true, err
 	}
 	err = retry.RetryOnConflict(conflictBackoff, func() (err error) {
-		node, _, err = h.record(ctx, h.live, meant, user)
+		node, written, err = h.record(ctx, h.live, meant, user, change)
 		return err
 	})
-	return node, err
+	return node, written, err
 }
 
 // record reads the node, and writes the request unless that copy has one.
-func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.Node, user string) (node *corev1.Node, written bool, err error) {
+func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.Node, user string, change edit) (node *corev1.Node, written bool, err error) {
 	read := &corev1.Node{}
 	if err := from.Get(ctx, client.ObjectKeyFromObject(meant), read); err != nil {
 		return nil, false, err
@@ -57,23 +76,29 @@ func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.
 		return nil, false, apierrors.NewNotFound(corev1.Resource("nodes"), meant.Name)
 	}
 	node = read.DeepCopy()
-	changed, err := ask(node, v1alpha1.Request{By: text.Clip(user, maxUserName), At: time.Now().UTC().Truncate(time.Millisecond)})
-	if err != nil || !changed {
+	if v1alpha1.HasForeignRecords(node) {
+		v1alpha1.DiscardForeignRecords(node)
+	}
+	request := v1alpha1.Request{By: text.Clip(user, maxUserName), At: time.Now().UTC().Truncate(time.Millisecond), Machine: v1alpha1.MachineOf(node)}
+	if changed, err := change(node, request); err != nil || !changed {
 		return node, false, err
+	}
+	// The label alone is a request too, and the controller then says that its own record does not fit.
+	if apivalidation.ValidateAnnotationsSize(node.Annotations) != nil {
+		node.Annotations = read.Annotations
 	}
 	if err := h.cached.Patch(ctx, node, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{})); err != nil {
 		return nil, false, err
 	}
-	log.FromContext(ctx).Info("delete converted", "node", node.Name, "phase", v1alpha1.PhaseOf(node), "reason", "request")
 	return node, true, nil
 }
 
-// ask puts the request on the node, unless one is there already. An automatic removal keeps its phase.
+// ask puts the request on the node, unless one is there already. A removal that is under way keeps its phase.
 func ask(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) {
 	state, unreadable := v1alpha1.ReadState(node)
 	if !v1alpha1.PhaseOf(node).Leaving() {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelPhase, string(v1alpha1.PhaseTerminable))
-	} else if state.Removal == nil || !state.Removal.Automatic || state.Request != nil {
+	} else if !changesRemoval(node, state) {
 		return false, nil
 	}
 	// A record that we cannot read is left alone; the controller says so on the node.
@@ -82,4 +107,26 @@ func ask(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) 
 		err = v1alpha1.WriteState(node, state)
 	}
 	return true, err
+}
+
+// note records the request without the label, so that nothing starts if another webhook denies the delete.
+func note(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) {
+	state, unreadable := v1alpha1.ReadState(node)
+	// An older note is of a delete that was denied. Two deletes at once must not take turns to write.
+	noted := state.Request != nil && (state.Request.By == request.By || request.At.Sub(state.Request.At) < time.Second)
+	first := state.Removal == nil && node.DeletionTimestamp == nil && !noted
+	if changed = unreadable == nil && (first || changesRemoval(node, state)); changed {
+		state.Request = &request
+		err = v1alpha1.WriteState(node, state)
+	}
+	return changed, err
+}
+
+// changesRemoval reports whether a delete means something to a node that is leaving: nobody had asked,
+// or they had asked for another machine.
+func changesRemoval(node *corev1.Node, state v1alpha1.State) bool {
+	if state.Request != nil {
+		return !state.Request.Machine.IsBehind(node)
+	}
+	return state.Removal != nil && (state.Removal.Automatic || state.Removal.TakenOver(node))
 }

@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -38,12 +39,13 @@ type Handler struct {
 	live      client.Reader
 	namespace string
 	turns     *semaphore.Weighted
+	modelling *semaphore.Weighted
 }
 
 // New returns a Handler for a Sundown that is installed in the namespace. cached reads from the
 // informers and writes to the API server; live reads from the API server.
 func New(cached client.Client, live client.Reader, namespace string) *Handler {
-	return &Handler{cached: cached, live: live, namespace: namespace, turns: semaphore.NewWeighted(parallelRequests)}
+	return &Handler{cached: cached, live: live, namespace: namespace, turns: semaphore.NewWeighted(parallelRequests), modelling: semaphore.NewWeighted(1)}
 }
 
 // Handle implements admission.Handler.
@@ -84,11 +86,20 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 		return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("node %s was not deleted: read its policy: %w", node.Name, err))
 	}
 	dryRun := request.DryRun != nil && *request.DryRun
+	// The released plugin takes a dry run that is allowed for a missing webhook.
+	if !dryRun && h.drainedAlready(ctx, node, &policy) {
+		log.FromContext(ctx).Info("delete allowed", "node", node.Name, "by", request.UserInfo.Username, "reason", "drained already")
+		return admission.Allowed("")
+	}
 	// DeleteCollection sends no name.
 	outcome := outcome{node: node.Name, collection: request.Name == "", settings: policy.Spec.Settings}
-	outcome.warnings = h.warnings(ctx, node, policy.Spec.Settings, dryRun)
+	outcome.warnings = h.warnings(ctx, node, &policy, dryRun)
 	switch {
-	case v1alpha1.Held(node):
+	case v1alpha1.Held(node) && (node.DeletionTimestamp != nil || !asksToConvert(request)):
+		// Without its policy the node is about to lose the finalizer, and the note with it.
+		if !dryRun && (policy.Name != "" || node.DeletionTimestamp != nil) {
+			h.noteWhoDeletes(ctx, node, request.UserInfo.Username)
+		}
 		return outcome.held(dryRun)
 	case dryRun:
 		return outcome.dryRun()
@@ -109,8 +120,18 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 // needsUs is false for a node that is done, or that is not managed: its label may not show that yet.
 func needsUs(node *corev1.Node) bool {
 	phase := v1alpha1.PhaseOf(node)
-	return metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) && phase != v1alpha1.PhaseTerminated &&
-		(phase.Leaving() || v1alpha1.WhyUnmanaged(node) == "")
+	if v1alpha1.HasForeignRecords(node) {
+		phase = v1alpha1.PhaseInService
+	}
+	state, _ := v1alpha1.ReadState(node) // an unreadable record names no machine
+	done := phase == v1alpha1.PhaseTerminated && !state.Removal.TakenOver(node)
+	return metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) && !done && (phase.Leaving() || v1alpha1.WhyUnmanaged(node) == "")
+}
+
+// asksToConvert reports whether the caller would rather have a denial than a deletionTimestamp.
+func asksToConvert(request admission.Request) bool {
+	var options metav1.DeleteOptions
+	return json.Unmarshal(request.Options.Raw, &options) == nil && ptr.Deref(options.GracePeriodSeconds, 0) == v1alpha1.GraceConvert
 }
 
 // nodeOf returns the node that is being deleted.

@@ -14,6 +14,7 @@ type Changes struct {
 	Cordon        bool   `json:"cordon,omitempty"`
 	LoadBalancers *Prior `json:"loadBalancers,omitempty"`
 	ScaleDown     *Prior `json:"scaleDown,omitempty"`
+	OutOfService  bool   `json:"outOfService,omitempty"`
 }
 
 // Prior is what a label or an annotation was before we set it.
@@ -25,12 +26,22 @@ type Prior struct {
 // Withdraw takes the node away from the scheduler, the load balancers and cluster-autoscaler, and
 // records what that changed.
 func (c *Changes) Withdraw(node *corev1.Node) {
-	if !node.Spec.Unschedulable {
-		node.Spec.Unschedulable, c.Cordon = true, true
-	}
+	c.WithdrawFromScheduling(node)
+	c.WithdrawFromLoadBalancers(node)
+}
+
+// WithdrawFromLoadBalancers is the part of Withdraw that ends the node's external traffic.
+func (c *Changes) WithdrawFromLoadBalancers(node *corev1.Node) {
 	if InLoadBalancers(node) {
 		c.LoadBalancers = priorOf(node.Labels, corev1.LabelNodeExcludeBalancers)
 		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
+	}
+}
+
+// WithdrawFromScheduling is the rest of Withdraw.
+func (c *Changes) WithdrawFromScheduling(node *corev1.Node) {
+	if !node.Spec.Unschedulable {
+		node.Spec.Unschedulable, c.Cordon = true, true
 	}
 	if node.Annotations[AnnotationScaleDownDisabled] != "true" {
 		c.ScaleDown = priorOf(node.Annotations, AnnotationScaleDownDisabled)
@@ -38,8 +49,27 @@ func (c *Changes) Withdraw(node *corev1.Node) {
 	}
 }
 
-// Undo reverses Withdraw.
+var outOfService = corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: corev1.TaintEffectNoExecute}
+
+// MarkOutOfService tells Kubernetes to release the node's pods and volumes without its kubelet. That
+// can corrupt data unless the machine is gone.
+func (c *Changes) MarkOutOfService(node *corev1.Node) {
+	taints := len(node.Spec.Taints)
+	setTaint(node, outOfService, true)
+	c.OutOfService = c.OutOfService || len(node.Spec.Taints) > taints
+}
+
+// UndoOutOfService reverses MarkOutOfService.
+func (c *Changes) UndoOutOfService(node *corev1.Node) {
+	if c.OutOfService {
+		setTaint(node, outOfService, false)
+	}
+	c.OutOfService = false
+}
+
+// Undo reverses every change.
 func (c *Changes) Undo(node *corev1.Node) {
+	c.UndoOutOfService(node)
 	if c.Cordon {
 		node.Spec.Unschedulable = false
 	}
@@ -96,6 +126,12 @@ func Held(node *corev1.Node) bool { return slices.Contains(node.Finalizers, Fina
 
 // Urgent reports whether the node's removal needs no slot.
 func Urgent(node *corev1.Node) bool { return ReadSwitch(node.Annotations, AnnotationUrgent) == On }
+
+// ClearUrgency removes the annotations that hurry a removal, so that they do not lie in wait for the next.
+func ClearUrgency(node *corev1.Node) {
+	delete(node.Annotations, AnnotationUrgent)
+	delete(node.Annotations, AnnotationDeadline)
+}
 
 func setTaint(node *corev1.Node, taint corev1.Taint, present bool) {
 	same := func(t corev1.Taint) bool { return t.MatchTaint(&taint) }

@@ -67,7 +67,22 @@ func nodeFixtures() map[string]nodeFixture {
 	leaving := func(phase Phase, removal Removal) State {
 		return State{Version: 1, Phase: phase, Since: at(6), Removal: &removal, Settings: new(fixtureSettings())}
 	}
+	const uid = "worker-uid"
+	takenOver := Removal{Request: request, TakenOverBy: &MachineIdentity{SystemUUID: "second-uuid"}}
+	takenOver.Machine = &MachineIdentity{SystemUUID: "first-uuid", MachineID: "first-id"}
+	outOfService := Removal{Request: request, Changed: Changes{OutOfService: true}}
+	outOfService.Machine = &MachineIdentity{}
 	return map[string]nodeFixture{
+		"discarded": {state: State{Version: 1, NodeUID: uid, Discarded: true}, cause: CauseState},
+		"taken-over": {
+			phase: PhaseTerminable, cause: CauseState,
+			state: State{Version: 1, NodeUID: uid, Phase: PhaseTerminable, Since: at(6), Removal: &takenOver},
+		},
+		"out-of-service": {
+			phase: PhaseTerminated, commit: &Commit{Version: 1, NodeUID: uid, At: at(7), Provider: ProviderHTTP, Replace: true},
+			state: State{Version: 1, NodeUID: uid, Phase: PhaseTerminated, Since: at(6), Removal: &outOfService},
+		},
+
 		"in-service":    {state: State{Version: 1, RestUntil: at(9), Settings: new(fixtureSettings())}, held: true},
 		"underutilized": {phase: PhaseUnderutilized, state: State{Version: 1, Phase: PhaseUnderutilized, Since: at(6), EmptySince: at(7)}},
 		"requested":     {phase: PhaseTerminable, state: State{Version: 1, Request: &request}},
@@ -94,6 +109,7 @@ func TestNodesOfVersionOneAreStillRead(t *testing.T) {
 
 			// A field that is no longer known would be missing here.
 			written := &corev1.Node{}
+			written.UID = node.UID
 			require.NoError(t, WriteState(written, state))
 			require.JSONEq(t, node.Annotations[AnnotationState], written.Annotations[AnnotationState])
 			if commit != nil {

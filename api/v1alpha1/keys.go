@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"math"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Where Sundown is installed.
 const (
@@ -33,7 +37,7 @@ const (
 
 // Annotations that people write on a Node.
 const (
-	// AnnotationUnmanaged is a Switch that keeps the node out of every policy.
+	// AnnotationUnmanaged is a Switch that keeps the node out of every policy. It counts as a label too.
 	AnnotationUnmanaged = "sundown.dev/unmanaged"
 	// AnnotationUrgent is a Switch that lets a removal start without a slot.
 	AnnotationUrgent = "sundown.dev/urgent"
@@ -72,3 +76,7 @@ const Finalizer = "sundown.dev/termination"
 
 // ReasonTerminationStarted is the reason of the denial that answers a converted delete.
 const ReasonTerminationStarted metav1.StatusReason = "TerminationStarted"
+
+// GraceConvert, as the gracePeriodSeconds of a Node's delete, has the webhook convert that delete even
+// under OnDeleteHold. Kubernetes gives a Node no grace, so the option has no other effect.
+const GraceConvert int64 = math.MaxInt32

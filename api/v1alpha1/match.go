@@ -6,12 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
-
-var controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
 // otherTerminators are the domains of Karpenter's and of Gardener's finalizers.
 var otherTerminators = []string{"karpenter.sh", "machine.sapcloud.io"}
@@ -35,6 +32,9 @@ func WhyUnmanaged(node *corev1.Node) string {
 	if ReadSwitch(node.Annotations, AnnotationUnmanaged).Protects() {
 		return "it has the annotation " + AnnotationUnmanaged
 	}
+	if ReadSwitch(node.Labels, AnnotationUnmanaged).Protects() {
+		return "it has the label " + AnnotationUnmanaged
+	}
 	for _, finalizer := range node.Finalizers {
 		domain, _, _ := strings.Cut(finalizer, "/")
 		if slices.ContainsFunc(otherTerminators, func(d string) bool { return strings.HasSuffix("."+domain, "."+d) }) {
@@ -51,13 +51,9 @@ func (p *TerminationPolicy) Matches(node *corev1.Node) bool {
 	if err != nil || p.DeletionTimestamp != nil || !selector.Matches(labels.Set(node.Labels)) {
 		return false
 	}
-	roles := slices.DeleteFunc(slices.Clone(controlPlaneLabels), func(key string) bool {
-		return !metav1.HasLabel(node.ObjectMeta, key)
-	})
+	roles := controlPlaneRoles(node)
 	requirements, _ := selector.Requirements()
-	return len(roles) == 0 || slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
-		return slices.Contains(roles, r.Key())
-	})
+	return len(roles) == 0 || slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return asksFor(r, roles) })
 }
 
 // Selector returns the policy's node selector, or the reason why the policy can manage no node.

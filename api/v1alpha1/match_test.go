@@ -35,6 +35,7 @@ func TestPolicyFor(t *testing.T) {
 		"Karpenter's":           {node: metav1.ObjectMeta{Finalizers: []string{"karpenter.sh/termination"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
 		"Gardener's":            {node: metav1.ObjectMeta{Finalizers: []string{"node.machine.sapcloud.io/machine-controller"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
 		"control plane":         {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
+		"opted out by label":    {node: metav1.ObjectMeta{Labels: labels{AnnotationUnmanaged: "True"}}, policies: []TerminationPolicy{policy("a", 0, nil)}},
 		"control plane by name": {node: metav1.ObjectMeta{Labels: labels{role: ""}}, policies: []TerminationPolicy{policy("a", 0, labels{role: ""})}, want: "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,5 +45,26 @@ func TestPolicyFor(t *testing.T) {
 			}
 			require.Equal(t, tc.want, got)
 		})
+	}
+}
+
+func TestAControlPlaneRoleHasToBeAskedFor(t *testing.T) {
+	for key, value := range map[string]string{
+		"node-role.kubernetes.io/etcd": "true", "node-role.kubernetes.io/controlplane": "true", "node-role.kubernetes.io/master": "",
+		"node-role.kubernetes.io/api-server": "", "node.kubernetes.io/microk8s-controlplane": "microk8s-controlplane",
+		"kubernetes.io/role": "master", "node.k0sproject.io/role": "control-plane",
+	} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: value, "node-role.kubernetes.io/worker": "true"}}}
+		picks := func(r ...Requirement) bool {
+			return (&TerminationPolicy{Spec: TerminationPolicySpec{NodeSelector: Selector{MatchExpressions: r}}}).Matches(node)
+		}
+		require.False(t, picks(), key)
+		require.False(t, picks(Requirement{Key: "node-role.kubernetes.io/worker", Operator: metav1.LabelSelectorOpExists}), key)
+		require.False(t, picks(Requirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []LabelValue{"yes"}}), key)
+		require.Equal(t, !strings.HasSuffix(key, "/role"), picks(Requirement{Key: key, Operator: metav1.LabelSelectorOpExists}), key)
+		require.True(t, picks(Requirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []LabelValue{LabelValue(value)}}), key)
+	}
+	for key, value := range map[string]string{"kubernetes.io/role": "node", "role": "master", "example.com/etcd": "true"} {
+		require.True(t, (&TerminationPolicy{}).Matches(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: value}}}), key)
 	}
 }

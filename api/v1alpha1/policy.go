@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	"cmp"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -148,6 +149,18 @@ const (
 
 // ConditionReady is true of a policy that can do all that it says.
 const ConditionReady = "Ready"
+
+// ReasonProviderNotConfigured is why a policy is not Ready if the controller was started without its provider.
+const ReasonProviderNotConfigured = "ProviderNotConfigured"
+
+// NotReady returns the policy's Ready condition if it is false of the present spec, and otherwise nil.
+func (p *TerminationPolicy) NotReady() *metav1.Condition {
+	if ready := meta.FindStatusCondition(p.Status.Conditions, ConditionReady); ready != nil &&
+		ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == p.Generation {
+		return ready
+	}
+	return nil
+}
 
 // TerminationPolicyStatus counts the policy's nodes.
 //

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // RecordVersion is the version of the State and Commit records that this release writes.
@@ -17,6 +18,8 @@ const RecordVersion = 1
 // any replica can carry on from it.
 type State struct {
 	Version int `json:"version"`
+	// NodeUID names the Node that the record was written for. The first release wrote none.
+	NodeUID types.UID `json:"nodeUID,omitempty"`
 	// Phase is the phase that the controller last wrote. Where the label differs, someone has
 	// requested or cancelled a removal since.
 	Phase Phase `json:"phase,omitempty"`
@@ -32,6 +35,8 @@ type State struct {
 	Removal *Removal `json:"removal,omitempty"`
 	// Settings are the policy's, while the node is leaving or carries the finalizer.
 	Settings *Settings `json:"settings,omitempty"`
+	// Discarded is set once the records of another Node's removal were taken off this one, until someone has seen to that.
+	Discarded bool `json:"discarded,omitempty"`
 }
 
 // Request says who asked for a removal, and when.
@@ -39,6 +44,8 @@ type Request struct {
 	// By is empty where the request did not pass the webhook, which alone sees user names.
 	By string    `json:"by,omitempty"`
 	At time.Time `json:"at"`
+	// Machine is the one that was behind the Node then. The first release recorded none.
+	Machine *MachineIdentity `json:"machine,omitempty"`
 }
 
 // Removal is one attempt to remove a node. A cancel ends it, and the next request starts another.
@@ -58,6 +65,8 @@ type Removal struct {
 	Deadline SeenDeadline `json:"deadline,omitzero"`
 	// MachineSeen names the provider and the providerID, once the one has found the other.
 	MachineSeen string `json:"machineSeen,omitempty"`
+	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
+	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`
 	// Refused is the last refusal that lifted a commit, and Refusals counts them.
 	Refused  Refusal `json:"refused,omitzero"`
 	Refusals int     `json:"refusals,omitempty"`
@@ -84,6 +93,7 @@ func (r *Removal) ID() string {
 // cancel. It lives in AnnotationCommit. From then on only what it says is used.
 type Commit struct {
 	Version    int          `json:"version"`
+	NodeUID    types.UID    `json:"nodeUID,omitempty"`
 	At         time.Time    `json:"at"`
 	Provider   ProviderName `json:"provider"`
 	ProviderID string       `json:"providerID,omitempty"`
@@ -101,7 +111,7 @@ type Refusal struct {
 }
 
 // ReadState returns the node's State, which is empty if it has none. After an error the record
-// must be left as it is: a later release may have written it.
+// must be left as it is, since a later release may have written it; but see ErrForeignRecord.
 func ReadState(node *corev1.Node) (State, error) {
 	state, err := readRecord[State](node, AnnotationState)
 	switch {
@@ -111,13 +121,16 @@ func ReadState(node *corev1.Node) (State, error) {
 		return State{}, fmt.Errorf("annotation %s has the unknown phase %q", AnnotationState, state.Phase)
 	case state.Phase.Leaving() != (state.Removal != nil):
 		return State{}, fmt.Errorf("annotation %s has a removal that does not go with its phase (%s)", AnnotationState, state.Phase.Describe())
+	case foreign(node, state.NodeUID, state.firstWritten()):
+		return State{}, fmt.Errorf("annotation %s %w", AnnotationState, ErrForeignRecord)
 	}
 	return *state, nil
 }
 
 // WriteState stores the state on the node. An empty state leaves no annotation.
 func WriteState(node *corev1.Node, state State) error {
-	if state.Version = RecordVersion; state == (State{Version: RecordVersion}) {
+	state.Version, state.NodeUID = RecordVersion, node.UID
+	if state == (State{Version: RecordVersion, NodeUID: node.UID}) {
 		return writeRecord[State](node, AnnotationState, nil)
 	}
 	return writeRecord(node, AnnotationState, &state)
@@ -125,7 +138,11 @@ func WriteState(node *corev1.Node, state State) error {
 
 // ReadCommit returns the node's Commit, or nil if it has none.
 func ReadCommit(node *corev1.Node) (*Commit, error) {
-	return readRecord[Commit](node, AnnotationCommit)
+	commit, err := readRecord[Commit](node, AnnotationCommit)
+	if commit != nil && foreign(node, commit.NodeUID, commit.At) {
+		return nil, fmt.Errorf("annotation %s %w", AnnotationCommit, ErrForeignRecord)
+	}
+	return commit, err
 }
 
 // WriteCommit stores the commit on the node, or lifts it if commit is nil.
@@ -134,7 +151,7 @@ func WriteCommit(node *corev1.Node, commit *Commit) error {
 		return writeRecord[Commit](node, AnnotationCommit, nil)
 	}
 	stamped := *commit
-	stamped.Version = RecordVersion
+	stamped.Version, stamped.NodeUID = RecordVersion, node.UID
 	return writeRecord(node, AnnotationCommit, &stamped)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/provider"
+	"github.com/sundown-dev/sundown/statemachine"
 )
 
 const (
@@ -45,8 +46,9 @@ func (s *step) terminate() {
 	case last.State == provider.Gone:
 		s.facts.MachineGone = true
 		return
-	case next.Errand == TerminateMachine && provider.IsRefusal(last.Err) && last.Out.IsZero():
-		s.noteRefusal(last)
+	// A provider refuses to read only a machine that still runs, so that is as definite a no.
+	case provider.IsRefusal(last.Err) && terminated.Out.IsZero():
+		s.noteRefusal(next.Errand, last)
 		return
 	case last.Err != nil:
 		s.blockOnProvider("failed, and is being called again: " + last.Err.Error())
@@ -68,7 +70,7 @@ func (s *step) terminate() {
 	if out.Out.IsZero() {
 		out = s.view.Reports[ReadMachine]
 	}
-	if out.Out.IsZero() && s.reached(due) {
+	if out.Out.IsZero() && s.reached(due) && (next.Errand != TerminateMachine || s.stillEmpty()) {
 		s.call(next)
 		out.Out = s.now
 	}
@@ -83,15 +85,22 @@ func (s *step) terminate() {
 	}
 }
 
+// stillEmpty reads the node's pods before each call to terminate its machine: a record says only what was once true.
+func (s *step) stillEmpty() bool {
+	s.facts.TerminateDue = true
+	s.confirmEmpty()
+	return s.facts.Live == statemachine.FoundNothing
+}
+
 // pollInterval grows with the wait, so that a quick provider is not kept waiting nor a slow one pestered.
 func (s *step) pollInterval(last Report) time.Duration {
 	return min(max(last.Answered.Sub(s.commit.At)/4, 250*time.Millisecond), providerBackoff)
 }
 
 // noteRefusal closes the commit to new calls. It can be lifted once the earlier ones, anybody's, have ended.
-func (s *step) noteRefusal(report Report) {
+func (s *step) noteRefusal(refused Errand, report Report) {
 	liftAt := s.stamp().Add(callsEndWithin)
-	if s.view.CommittedHere && report.Calls == 1 && s.now.Before(s.commit.At.Add(soleCallerFor)) {
+	if refused == TerminateMachine && s.view.CommittedHere && report.Calls == 1 && s.now.Before(s.commit.At.Add(soleCallerFor)) {
 		liftAt = s.stamp()
 	}
 	s.commit.Refusal = &v1alpha1.Refusal{Message: clipped(report.Err), RetryAt: liftAt}

@@ -11,17 +11,26 @@ import (
 
 // examineDraining stops at the first thing that is unfinished: pods, then volumes, then the proof.
 func (s *step) examineDraining() {
-	s.keepWithdrawn()
 	if s.lacksSnapshot() {
 		return
 	}
+	s.keepWithdrawn()
 	plan := s.plan(s.view.Snapshot)
 	s.warn(plan.Warnings...)
 	if plan.Left() > 0 {
 		s.state.Removal.VolumesSince = time.Time{}
 		s.movePods(plan)
+		s.blockIfNotReady()
 	} else if s.volumesGone(plan) {
 		s.confirmEmpty()
+	}
+}
+
+// blockIfNotReady explains why pods that were told to stop may stay for all of their grace, and longer.
+func (s *step) blockIfNotReady() {
+	if !s.facts.NodeReady {
+		s.block(v1alpha1.CauseEviction, "the node is not Ready, so its kubelet may not report that evicted pods have stopped; "+
+			"each is waited for until drain.stuckAfter past its grace; check the machine, or set a deadline")
 	}
 }
 
@@ -87,21 +96,4 @@ func (s *step) seal() bool {
 	v1alpha1.SetSealed(s.out.Node, true)
 	s.facts.Sealed = v1alpha1.Sealed(s.view.Node) && !s.view.SealHoldsAt.IsZero() && s.reached(s.view.SealHoldsAt)
 	return s.facts.Sealed
-}
-
-// withdraw takes the node out of service.
-func (s *step) withdraw() {
-	removal := s.state.Removal
-	if removal.LeftLoadBalancers.IsZero() || v1alpha1.InLoadBalancers(s.out.Node) {
-		removal.LeftLoadBalancers = s.stamp()
-	}
-	removal.Changed.Withdraw(s.out.Node)
-}
-
-// keepWithdrawn puts back what someone has taken off a node that is still leaving.
-func (s *step) keepWithdrawn() {
-	if node := s.view.Node; !node.Spec.Unschedulable {
-		s.notify(ReasonCordonedAgain, fmt.Sprintf("uncordoning does not cancel a removal; to cancel: kubectl label node %s %s-", node.Name, v1alpha1.LabelPhase))
-	}
-	s.withdraw()
 }

@@ -45,6 +45,8 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		return say("Draining", message)
 	case statemachine.Reopen:
 		return say("Draining", "a pod has come since the node was drained")
+	case statemachine.TakeOver:
+		return say("Drained", "another machine has taken over the Node, which is therefore not deleted")
 	case statemachine.Finish:
 		return say("Drained", "no pod is left to wait for")
 	case statemachine.Vanish:

@@ -29,21 +29,40 @@ func (s *step) readIntent() {
 	} else if !irrevocable {
 		// A cancel and a new request can both come between two looks at the node.
 		askedAgain := label == v1alpha1.PhaseTerminable && (s.state.Request != nil || s.state.Phase != label)
-		s.facts.Cancelled = !managed || label == v1alpha1.PhaseInService || askedAgain
+		// A kubelet can take its node out of a policy, and must not end a takeover's stop that way.
+		s.facts.Cancelled = (!managed && !s.facts.TakenOver) || label == v1alpha1.PhaseInService || askedAgain
 		s.facts.Requested = managed && askedAgain
 	}
-	if !s.facts.Requested {
-		s.state.Request = nil
+	if s.state.Request != nil && !s.facts.Requested && !s.awaitsDelete() {
+		if s.state.Request = nil; s.state.Removal == nil {
+			v1alpha1.ClearUrgency(s.out.Node) // it was cancelled before we saw it
+		}
 	}
+}
+
+// deleteArrivesWithin is the API server's limit for a request.
+const deleteArrivesWithin = time.Minute
+
+// awaitsDelete reports whether the request is the webhook's note of who is deleting the node, whose
+// delete has yet to show. Another webhook may still deny that.
+func (s *step) awaitsDelete() bool {
+	if s.state.Phase == v1alpha1.PhaseTerminated {
+		return s.facts.TakenOver // for the next step to take up
+	}
+	return s.state.Removal == nil && v1alpha1.Held(s.view.Node) && !s.reached(s.state.Request.At.Add(deleteArrivesWithin))
+}
+
+func (s *step) newRequest() v1alpha1.Request {
+	return v1alpha1.Request{At: s.stamp(), Machine: v1alpha1.MachineOf(s.view.Node)}
 }
 
 // begin takes up a request.
 func (s *step) begin() {
-	request := v1alpha1.Request{At: s.stamp()}
+	request := s.newRequest()
 	if s.state.Request != nil {
 		request = *s.state.Request
 	}
-	s.state.Request, s.state.Removal = nil, &v1alpha1.Removal{Request: request}
+	s.state.Request, s.state.Removal, s.state.Discarded = nil, &v1alpha1.Removal{Request: request}, false
 }
 
 // upgrade makes a request of an automatic removal, which carries on from where it is.
@@ -59,9 +78,12 @@ func (s *step) upgrade() {
 func (s *step) undo() {
 	removal, annotations := s.state.Removal, s.out.Node.Annotations
 	removal.Changed.Undo(s.out.Node)
-	// A deadline left behind would cut the next removal short. One that came with a new request is not this removal's.
-	if !removal.Automatic && (!s.facts.Requested || annotations[v1alpha1.AnnotationDeadline] == removal.Deadline.Value) {
-		delete(annotations, v1alpha1.AnnotationDeadline)
+	// Where Sundown ends a scale-down itself, those annotations were set for some other removal.
+	if deadline, set := annotations[v1alpha1.AnnotationDeadline]; !removal.Automatic || v1alpha1.PhaseOf(s.view.Node) == v1alpha1.PhaseInService {
+		v1alpha1.ClearUrgency(s.out.Node)
+		if set && s.facts.Requested && deadline != removal.Deadline.Value {
+			annotations[v1alpha1.AnnotationDeadline] = deadline // it came with the new request
+		}
 	}
 	s.state.Removal = nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/provider"
 )
@@ -29,12 +31,13 @@ func (s *step) intended() v1alpha1.Commit {
 
 // ask describes a call about the machine that the commit names. Answers are kept apart by the occasion.
 func (s *step) ask(errand Errand, commit v1alpha1.Commit, occasion time.Time) Call {
-	node := s.view.Node
+	node, identity := s.view.Node, s.state.Removal.Machine
 	return Call{
 		Errand: errand, Provider: commit.Provider,
-		Stamp: fmt.Sprint(commit.Provider, commit.ProviderID, commit.Replace, occasion.UnixMilli()),
+		Stamp: fmt.Sprint(commit.Provider, commit.ProviderID, commit.Replace, identity, occasion.UnixMilli()),
 		Machine: provider.Machine{
 			Node: node.Name, UID: node.UID, Labels: node.Labels, ProviderID: commit.ProviderID, Replace: commit.Replace,
+			SystemUUID: identity.SystemUUID, MachineID: identity.MachineID,
 			// No commit is made for a machine that has not been found.
 			Seen: s.commit != nil || s.state.Removal.MachineSeen == machineOf(commit),
 		},
@@ -66,7 +69,7 @@ func (s *step) providerChecks() []check {
 // lookForGone asks after the machine of a node that is not Ready. If it has gone its pods have too,
 // and no budget or queue has anything left to protect.
 func (s *step) lookForGone() {
-	commit := s.intended()
+	commit := ptr.Deref(s.commit, s.intended())
 	if s.facts.NodeReady || !commit.Provider.Terminates() {
 		return
 	}

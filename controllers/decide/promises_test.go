@@ -96,6 +96,10 @@ func (w *world) checkWrite(d decide.Decision) {
 	} else if before.Removal != nil && v1alpha1.PhaseOf(w.node) == v1alpha1.PhaseInService {
 		w.must(after.Removal == nil, "a cancel was ignored")
 	}
+	if before.Removal.TakenOver(w.node) && before.Request == nil && after.Removal != nil {
+		w.must(!v1alpha1.Committed(d.Node) && (after.Phase == before.Phase || before.Phase == v1alpha1.PhaseTerminated),
+			"a removal went on after another machine took over the Node")
+	}
 	if !committed && v1alpha1.Committed(d.Node) && after.Phase != v1alpha1.PhaseTerminated {
 		w.must(!w.annotated(preTerminateHold), "the commit was made under a hold")
 		w.checkEmpty("the commit")
@@ -163,6 +167,7 @@ func (w *world) checkTerminate(call decide.Call) {
 func (w *world) checkNodeMayGo() {
 	commit := w.commit()
 	w.must(w.state().Phase == v1alpha1.PhaseTerminated && commit != nil, "the Node was deleted before it was terminated")
+	w.must(!w.state().Removal.TakenOver(w.node), "the Node of another machine was deleted")
 	if commit.Provider.Terminates() {
 		w.must(w.reportedGone, "the Node was deleted before its machine was reported gone")
 	} else {
@@ -192,6 +197,13 @@ func (w *world) checkEnding() {
 		return
 	}
 
+	if w.state().Removal.TakenOver(w.node) {
+		w.must(v1alpha1.BlockedBy(w.node) == v1alpha1.CauseState, "the takeover is not reported")
+		w.deleteNode()
+		if w.rest(); w.node == nil {
+			return
+		}
+	}
 	removal := cmp.Or(w.state().Removal, &v1alpha1.Removal{Automatic: true})
 	w.noSlot, w.noRoom, w.localData, w.deleteRefused = false, false, false, false
 	w.annotate(preDrainHold, "")

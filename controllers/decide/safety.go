@@ -78,9 +78,7 @@ func (s *step) lackOfRoom(q room.Question) []drain.Blocker {
 		blockers = append(blockers, drain.Block(v1alpha1.CauseConcurrency, "another automatic removal is moving pods, and only one may at a time; wait for it"))
 	}
 	for _, misfit := range s.view.Room.Misfits {
-		blocker := drain.Block(v1alpha1.CauseNoRoom, fmt.Sprintf("pod %s might not fit without this node: %s; add room for it", misfit.Pod, misfit.Reason))
-		blocker.Object = "pod " + misfit.Pod
-		blockers = append(blockers, blocker)
+		blockers = append(blockers, misfit.Blocker())
 	}
 	return blockers
 }

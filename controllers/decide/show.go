@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -41,7 +43,25 @@ func (s *step) show() error {
 	if !s.undecided {
 		s.showBlockers()
 	}
-	return errors.Join(v1alpha1.WriteState(node, s.state), v1alpha1.WriteCommit(node, s.commit))
+	err := errors.Join(v1alpha1.WriteState(node, s.state), v1alpha1.WriteCommit(node, s.commit))
+	s.fitDetail()
+	return err
+}
+
+// OnlyBlocked returns the node with nothing changed but that it shows the blocker. It is for a
+// Decision that cannot be stored.
+func OnlyBlocked(node *corev1.Node, blocker drain.Blocker) *corev1.Node {
+	s := &step{out: Decision{Node: node.DeepCopy(), Blockers: []drain.Blocker{blocker}}}
+	s.showBlockers()
+	s.fitDetail()
+	return s.out.Node
+}
+
+// fitDetail drops a detail that the annotations have no room for. The Events say the same.
+func (s *step) fitDetail() {
+	if apivalidation.ValidateAnnotationsSize(s.out.Node.Annotations) != nil {
+		delete(s.out.Node.Annotations, v1alpha1.AnnotationDetail)
+	}
 }
 
 func (s *step) showBlockers() {

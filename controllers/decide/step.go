@@ -2,7 +2,6 @@ package decide
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -28,12 +27,17 @@ type step struct {
 func Step(now time.Time, view View) (Decision, error) {
 	s := &step{now: now, view: view, out: Decision{Node: view.Node.DeepCopy()}}
 	s.join()
+	if v1alpha1.HasForeignRecords(view.Node) {
+		err := s.discardForeignRecords()
+		return s.out, err
+	}
 	if err := s.readRecords(); err != nil {
-		s.block(v1alpha1.CauseState, fmt.Sprintf("%v; run the release that wrote it, or remove it", err))
+		s.out.Blockers = []drain.Blocker{drain.BlockOnRecord(err)}
 		s.showBlockers()
 		return s.out, nil
 	}
 
+	s.noteTakeover()
 	s.readIntent()
 	if !s.facts.Cancelled {
 		s.examine()
@@ -65,8 +69,19 @@ func (s *step) readRecords() error {
 
 // examine gathers the facts that matter in the node's phase, and does the phase's own work.
 func (s *step) examine() {
+	if s.facts.TakenOver {
+		s.blockOnTakeover()
+		return
+	}
+	if s.state.Discarded && !s.facts.Requested {
+		s.blockOnDiscarded()
+		return
+	}
 	if s.state.Removal != nil {
 		s.noteDeadline()
+		for _, ignored := range v1alpha1.IgnoredKeys(s.view.Node) {
+			s.notify(ReasonUnreadable, ignored)
+		}
 	}
 	if phase := s.state.Phase; phase == v1alpha1.PhaseTerminable || phase == v1alpha1.PhaseDraining {
 		if s.lookForGone(); s.facts.MachineGone {
@@ -107,12 +122,14 @@ func (s *step) enter(t *statemachine.Transition) {
 	case statemachine.Mark:
 		s.out.Marked = true
 	case statemachine.Expire:
-		s.state.Removal = &v1alpha1.Removal{Request: v1alpha1.Request{At: s.stamp()}, Automatic: true}
+		s.state.Removal = &v1alpha1.Removal{Request: s.newRequest(), Automatic: true}
 	case statemachine.Cancel:
 		s.undo()
 	case statemachine.Admit:
 		s.state.Removal.DrainStarted = s.stamp()
 		s.withdraw()
+	case statemachine.TakeOver:
+		s.blockOnTakeover()
 	case statemachine.Vanish:
 		// There is nothing left to terminate, but it is as much too late to cancel.
 		s.commitToTermination()

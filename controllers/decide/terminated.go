@@ -10,6 +10,9 @@ import (
 // examineTerminated lets the Node go. It is a step of its own, after the one that wrote the phase:
 // a write that removes the last finalizer is never shown to watchers.
 func (s *step) examineTerminated() {
+	if !s.released() {
+		return
+	}
 	node := s.out.Node
 	node.Finalizers = slices.DeleteFunc(node.Finalizers, func(f string) bool { return f == v1alpha1.Finalizer })
 	switch {

@@ -36,6 +36,10 @@ type View struct {
 
 	// Snapshot answers NeedSnapshot.
 	Snapshot *drain.Snapshot
+	// LocalDataInUse comes with the Snapshot of a terminable node. It is the part of LocalData that running pods use.
+	LocalDataInUse []drain.Blocker
+	// ServesLocalTraffic comes with the Snapshot of a terminable or draining node; see drain.ServesLocalTraffic.
+	ServesLocalTraffic bool
 	// Live answers NeedLivePods.
 	Live *drain.Snapshot
 	// LiveVersion answers NeedLiveVersion.

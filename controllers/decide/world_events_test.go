@@ -62,6 +62,12 @@ func (w *world) events() map[string]func() {
 				w.edit(func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })
 			}
 		},
+		"takeover": func() {
+			// It ends most stories, so it is rare until the Node is about to go.
+			if w.state().Phase == v1alpha1.PhaseTerminated || pick(w, "takeover", false, false, false, true) {
+				w.takeOver()
+			}
+		},
 		"crash": func() { w.memory = nil },
 		"wait":  func() { w.advance(pick(w, "wait", settle, 3*time.Second, 40*time.Second, 2*time.Minute)) },
 	}
@@ -97,6 +103,14 @@ func (w *world) run() {
 	}
 }
 
+// takeOver puts a new, running machine behind the Node.
+func (w *world) takeOver() {
+	w.machine, w.reportedGone = provider.Running, false
+	w.edit(func(n *corev1.Node) {
+		n.Status.NodeInfo.SystemUUID, n.Status.Conditions[0].Status = "machine-"+n.ResourceVersion, corev1.ConditionTrue
+	})
+}
+
 func (w *world) annotate(key, value string) {
 	w.edit(func(n *corev1.Node) { set(n.Annotations, key, value) })
 }
@@ -104,7 +118,13 @@ func (w *world) annotate(key, value string) {
 // deleteNode is a delete as the webhook answers it. Those that it would let straight through are left out.
 func (w *world) deleteNode() {
 	state, phase := w.state(), v1alpha1.PhaseOf(w.node)
+	request := &v1alpha1.Request{By: "admin", At: w.now, Machine: v1alpha1.MachineOf(w.node)}
 	switch {
+	case phase.Leaving() && (state.Removal.TakenOver(w.node) || (state.Request != nil && !state.Request.Machine.IsBehind(w.node))):
+		w.edit(func(n *corev1.Node) {
+			state.Request = request
+			w.must(v1alpha1.WriteState(n, state) == nil, "the request cannot be written")
+		})
 	case w.node.Labels[v1alpha1.LabelPolicy] == "" || w.node.DeletionTimestamp != nil:
 	case v1alpha1.Held(w.node):
 		w.edit(func(n *corev1.Node) { n.DeletionTimestamp = &metav1.Time{Time: w.now} })
@@ -113,7 +133,7 @@ func (w *world) deleteNode() {
 			if !phase.Leaving() {
 				n.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable)
 			}
-			state.Request = &v1alpha1.Request{By: "admin", At: w.now}
+			state.Request = request
 			w.must(v1alpha1.WriteState(n, state) == nil, "the request cannot be written")
 		})
 	}

@@ -238,6 +238,8 @@ func (w *world) callProvider(call decide.Call) (provider.State, error) {
 		return provider.Gone, nil
 	case !call.Provider.Terminates():
 		return provider.Running, nil
+	case call.Machine.SystemUUID != w.node.Status.NodeInfo.SystemUUID:
+		return provider.Gone, nil // it is about a machine that another has replaced
 	case w.fault == failing:
 		return "", errProvider
 	case w.machine == provider.Running && (w.fault == refusesAll || (w.fault == refusesTerminate && terminate)):

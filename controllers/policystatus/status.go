@@ -38,7 +38,7 @@ func statusOf(policy *v1alpha1.TerminationPolicy, nodes []corev1.Node, providers
 // problemWith finds the mistakes that a schema cannot.
 func problemWith(policy *v1alpha1.TerminationPolicy, providers provider.Set) (reason string, err error) {
 	if _, err := providers.Get(policy.Spec.Provider); err != nil {
-		return "ProviderNotConfigured", err
+		return v1alpha1.ReasonProviderNotConfigured, err
 	}
 	if _, err := policy.Selector(); err != nil {
 		return "InvalidSelector", err

@@ -63,6 +63,18 @@ func (a *Admitter) Forget(node string) {
 	a.replace(a.tickets[node], nil)
 }
 
+// Skip takes back whatever was granted to this version of the node, and takes it out of the queue until
+// it changes. It is for a node whose write was refused, which would otherwise keep the rest waiting.
+func (a *Admitter) Skip(node *corev1.Node) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if old := a.tickets[node.Name]; old != nil && old.version == node.ResourceVersion {
+		t := ticketOf(node)
+		t.policy, t.queued = old.policy, false
+		a.replace(old, t)
+	}
+}
+
 // Turn reports whether a slot is free for the node, and takes none.
 func (a *Admitter) Turn(node *corev1.Node, settings v1alpha1.Settings) bool {
 	a.Observe(node)

@@ -78,12 +78,9 @@ func (r *reconciler) perform(ctx context.Context, node *corev1.Node, call decide
 
 func (r *reconciler) deleteNode(ctx context.Context, node *corev1.Node) error {
 	err := r.cached.Delete(ctx, node, client.Preconditions{UID: &node.UID, ResourceVersion: &node.ResourceVersion})
-	if apierrors.IsConflict(err) {
-		// A webhook can refuse with a conflict too, so see whether this was one.
-		var live corev1.Node
-		if r.live.Get(ctx, client.ObjectKeyFromObject(node), &live) == nil && live.ResourceVersion != node.ResourceVersion {
-			return errOutdated
-		}
+	// A webhook can refuse with a conflict too, so see whether this was one.
+	if apierrors.IsConflict(err) && r.outdated(ctx, node) {
+		return errOutdated
 	}
 	return client.IgnoreNotFound(err)
 }

@@ -18,7 +18,9 @@ type memory struct {
 	uid     types.UID
 	removal string
 	// outdated is a resourceVersion that we have written over.
-	outdated    string
+	outdated string
+	// failed is the last resourceVersion whose step the API server turned down.
+	failed      string
 	sealHoldsAt time.Time
 	residents   sets.Set[types.UID]
 	errands     errands

@@ -53,13 +53,14 @@ func resultOf(err error) metrics.Result {
 	return metrics.Error
 }
 
-// confirmCommit makes sure, past the cache, that the commit still stands as the step saw it.
+// confirmCommit makes sure, past the cache, that the commit and the machine are still those that the step saw.
 func (r *reconciler) confirmCommit(ctx context.Context, node *corev1.Node) error {
 	var live corev1.Node
 	if err := r.live.Get(ctx, client.ObjectKeyFromObject(node), &live); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("confirm the commit: %w", err)
 	}
-	if live.UID != node.UID || live.Annotations[v1alpha1.AnnotationCommit] != node.Annotations[v1alpha1.AnnotationCommit] {
+	if live.UID != node.UID || live.Annotations[v1alpha1.AnnotationCommit] != node.Annotations[v1alpha1.AnnotationCommit] ||
+		!v1alpha1.MachineOf(node).IsBehind(&live) {
 		return errOutdated
 	}
 	return ctx.Err()

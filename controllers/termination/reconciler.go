@@ -34,6 +34,8 @@ type reconciler struct {
 	room    *room.Surveyor
 	waker   *waker
 	memory  memories
+
+	watchesServices bool
 }
 
 // Reconcile takes one step with one node.
@@ -63,7 +65,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		memory.holdsRoom = false
 		r.room.Release(written)
 	}
+	if client.IgnoreNotFound(err) != nil && r.lasts(ctx, node, memory, err) {
+		r.reportFailure(ctx, node, memory, decision.Node, err)
+	}
 	switch {
+	case annotationsAreFull(err):
+		return reconcile.Result{}, nil // only a change to the node can make room
 	case errors.Is(err, errRoomBusy):
 		return reconcile.Result{RequeueAfter: wait.Jitter(100*time.Millisecond, 2)}, nil
 	case apierrors.IsConflict(err):
@@ -78,15 +85,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memory, d decide.Decision) error {
 	// Before the write, which may fail: dropping a move is safe whatever is stored.
 	r.evictor.Keep(node.Name, d.Wants)
-	changed := !equality.Semantic.DeepEqual(node.ObjectMeta, d.Node.ObjectMeta) || !equality.Semantic.DeepEqual(node.Spec, d.Node.Spec)
-	if changed {
-		if err := r.cached.Patch(ctx, d.Node, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})); err != nil {
-			return fmt.Errorf("write node %s: %w", node.Name, err)
-		}
-		// Someone's mutating webhook can turn a write into none, and then no event follows.
-		if d.Node.ResourceVersion != node.ResourceVersion {
-			memory.outdated = node.ResourceVersion
-		}
+	changed, err := r.write(ctx, node, d.Node, memory)
+	if err != nil {
+		return err
 	}
 	if !v1alpha1.Committed(node) {
 		memory.commit = d.Node.Annotations[v1alpha1.AnnotationCommit]
@@ -100,4 +101,21 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 		r.dispatch(ctx, d.Node, &memory.errands, call)
 	}
 	return nil
+}
+
+// write stores the changes from node to wanted, if there are any, and leaves the stored Node in wanted.
+func (r *reconciler) write(ctx context.Context, node, wanted *corev1.Node, memory *memory) (changed bool, err error) {
+	if equality.Semantic.DeepEqual(node.ObjectMeta, wanted.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, wanted.Spec) {
+		return false, nil
+	}
+	err = r.cached.Patch(ctx, wanted, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
+	// The write that removes a deleted Node's last finalizer makes no new version either.
+	if err == nil && wanted.ResourceVersion == node.ResourceVersion && (wanted.DeletionTimestamp == nil || len(wanted.Finalizers) > 0) {
+		err = errWriteDropped
+	}
+	if err != nil {
+		return false, fmt.Errorf("write node %s: %w", node.Name, err)
+	}
+	memory.outdated = node.ResourceVersion
+	return true, nil
 }

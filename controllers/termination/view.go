@@ -52,6 +52,9 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 	switch asked.Need {
 	case decide.NeedSnapshot:
 		view.Snapshot, err = drain.Take(ctx, r.cached, node, drain.Settings{DrainSpec: asked.Settings.Drain, Namespace: r.Namespace})
+		if err == nil {
+			err = r.fetchBesideSnapshot(ctx, view, asked.Settings)
+		}
 	case decide.NeedLivePods:
 		view.Live = &drain.Snapshot{Node: node}
 		view.Live.Pods, err = drain.PodsOn(ctx, r.live, node.Name)
@@ -77,6 +80,20 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 		*view.LocalData, err = drain.LocalData(ctx, r.cached, node, asked.Settings.Provider)
 	default:
 		err = fmt.Errorf("cannot fetch need %d", asked.Need)
+	}
+	return err
+}
+
+// fetchBesideSnapshot reads what only some phases need to know of the node's pods.
+func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
+	state, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
+	if state.Phase == v1alpha1.PhaseTerminable {
+		if view.LocalDataInUse, err = drain.LocalDataInUse(ctx, r.cached, view.Snapshot, settings.Provider); err != nil {
+			return err
+		}
+	}
+	if r.watchesServices && state.Removal != nil && state.Removal.LeftLoadBalancers.IsZero() {
+		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods)
 	}
 	return err
 }

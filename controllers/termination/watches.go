@@ -2,6 +2,7 @@ package termination
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
+	"github.com/sundown-dev/sundown/drain"
 )
 
 // watches lists everything that can move a node on. Whatever a step reads must be here.
@@ -21,13 +23,17 @@ import (
 // A handler may pass over a node because of its cached phase: if that phase is stale, the node's own
 // event is still to come.
 func (r *reconciler) watches(c cache.Cache) []source.Source {
-	return append(r.workloadWatches(c),
+	sources := append(r.workloadWatches(c),
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
 		watch(c, &corev1.PersistentVolumeClaim{}, r.claimChanged),
 		watch(c, &corev1.PersistentVolume{}, r.volumeChanged),
 		watch(c, &storagev1.VolumeAttachment{}, r.attachmentChanged),
 	)
+	if r.watchesServices {
+		sources = append(sources, watch(c, &corev1.Service{}, r.serviceChanged))
+	}
+	return sources
 }
 
 func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q queue) error {
@@ -41,7 +47,11 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 	if c.kind == listed {
 		return nil
 	}
-	return r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor)
+	err := r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor)
+	if drain.KeepsCopies(c.object) && (c.kind == created || (c.kind == updated && !drain.KeepsCopies(c.previous))) {
+		err = errors.Join(err, r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData))
+	}
+	return err
 }
 
 func (r *reconciler) attachmentChanged(ctx context.Context, c change[*storagev1.VolumeAttachment], q queue) error {
@@ -82,7 +92,7 @@ func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.Persiste
 		return nil
 	}
 	r.room.Changed()
-	return r.wakeDrainingIn(ctx, q, c.object.Namespace)
+	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData))
 }
 
 func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.PersistentVolume], q queue) error {

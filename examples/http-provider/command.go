@@ -31,6 +31,7 @@ func execute(ctx context.Context, timeout time.Duration, command []string, reque
 	}
 	cmd.Env = append(os.Environ(),
 		"SUNDOWN_NODE="+request.Node, "SUNDOWN_UID="+string(request.UID), "SUNDOWN_PROVIDER_ID="+request.ProviderID,
+		"SUNDOWN_SYSTEM_UUID="+request.SystemUUID, "SUNDOWN_MACHINE_ID="+request.MachineID,
 		"SUNDOWN_LABELS="+string(labels), "SUNDOWN_REPLACE="+strconv.FormatBool(request.Replace))
 	var stdout, stderr tail
 	// A child that the command leaves behind may hold the pipes open.

@@ -77,8 +77,8 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request httpapi.Reques
 		return request, errors.New("node is not a valid name for a Node")
 	case request.UID == "":
 		return request, errors.New("uid is missing")
-	case strings.ContainsFunc(string(request.UID)+request.ProviderID, unicode.IsControl):
-		return request, errors.New("uid or providerID holds a control character")
+	case strings.ContainsFunc(string(request.UID)+request.ProviderID+request.SystemUUID+request.MachineID, unicode.IsControl):
+		return request, errors.New("uid, providerID, systemUUID or machineID holds a control character")
 	}
 	return request, nil
 }

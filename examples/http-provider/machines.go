@@ -29,8 +29,10 @@ type job struct {
 	err   error
 }
 
-// keyOf has the UID because a later machine may take the same name.
-func keyOf(request httpapi.Request) string { return request.Node + "/" + string(request.UID) }
+// keyOf tells a machine from a later one that takes the same name, or even the same Node.
+func keyOf(request httpapi.Request) string {
+	return fmt.Sprintf("%s/%s/%q/%q", request.Node, request.UID, request.SystemUUID, request.MachineID)
+}
 
 func (m *machines) status(ctx context.Context, request httpapi.Request) (provider.State, error) {
 	state, err := m.observe(ctx, request)

@@ -76,9 +76,7 @@ func withdrawRequest(node *corev1.Node) error {
 		return errNotLeaving
 	}
 	delete(node.Labels, v1alpha1.LabelPhase)
-	// These came with the request, and must not hurry the next.
-	delete(node.Annotations, v1alpha1.AnnotationUrgent)
-	delete(node.Annotations, v1alpha1.AnnotationDeadline)
+	v1alpha1.ClearUrgency(node)
 	return nil
 }
 

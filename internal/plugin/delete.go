@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,8 +43,8 @@ func (a *app) delete() *cobra.Command {
 			}
 			return a.follow(cmd.Context(), args, following{
 				timeout: o.timeout, skip: !o.wait,
-				first: func(ctx context.Context, c *cluster, node *corev1.Node) error {
-					return c.request(ctx, node, annotations)
+				first: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
+					return c.request(ctx, node, annotations, deleteOptionsFor(node, all))
 				},
 			})
 		},
@@ -55,9 +56,20 @@ func (a *app) delete() *cobra.Command {
 	return cmd
 }
 
+// deleteOptionsFor has the delete converted if several of the nodes are under onDelete: Hold. Kubernetes
+// would drop them all from the load balancers at once, while most still wait for their drain.
+func deleteOptionsFor(node *corev1.Node, all []*corev1.Node) *client.DeleteOptions {
+	// The name alone may be another node's by now.
+	options := &client.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}}
+	if v1alpha1.Held(node) && slices.ContainsFunc(all, func(other *corev1.Node) bool { return other != node && v1alpha1.Held(other) }) {
+		options.GracePeriodSeconds = new(v1alpha1.GraceConvert)
+	}
+	return options
+}
+
 // request asks for the node's removal. It tries everything as a dry run first, so that a delete which
 // would skip the drain is never sent, and a refusal leaves nothing half done.
-func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations map[string]string) error {
+func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations map[string]string, options *client.DeleteOptions) error {
 	if why := whyUnmanaged(node); why != "" {
 		return fmt.Errorf("it is unmanaged (%s), so deleting it would not drain it", why)
 	}
@@ -73,9 +85,7 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 		}, options...)
 		return err
 	}
-	// The name alone may be another node's by now.
-	only := client.Preconditions{UID: &node.UID}
-	err := c.quiet.Delete(ctx, node.DeepCopy(), only, client.DryRunAll)
+	err := c.quiet.Delete(ctx, node.DeepCopy(), options, client.DryRunAll)
 	if err == nil {
 		err = c.confirmKept(ctx, node)
 	}
@@ -83,7 +93,7 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 		err = annotate(client.DryRunAll)
 	}
 	if err == nil {
-		err = unlessConverted(c.Delete(ctx, node.DeepCopy(), only))
+		err = unlessConverted(c.Delete(ctx, node.DeepCopy(), options))
 	}
 	// After the delete, since a deadline on a node that is not leaving would lie in wait for its next removal.
 	if err == nil {

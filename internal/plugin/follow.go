@@ -19,8 +19,8 @@ type following struct {
 	// goal is empty for the Node to be gone.
 	goal    v1alpha1.Phase
 	timeout time.Duration
-	// first is done to each node once the watch is open.
-	first func(context.Context, *cluster, *corev1.Node) error
+	// first is done to each of all the nodes, once the watch is open.
+	first func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error
 	skip  bool
 }
 
@@ -61,7 +61,7 @@ func (a *app) follow(ctx context.Context, args []string, f following) error {
 		if f.first == nil {
 			return nil
 		}
-		err := f.first(ctx, c, node)
+		err := f.first(ctx, c, node, nodes)
 		if err != nil {
 			t.drop(node)
 		} else if f.skip {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/preview"
 	"github.com/sundown-dev/sundown/internal/text"
 	"github.com/sundown-dev/sundown/placement"
 )
@@ -103,19 +103,13 @@ func (c *cluster) planFor(ctx context.Context, node *corev1.Node, model *placeme
 			return plan, err
 		}
 	}
-	snapshot, err := drain.Take(ctx, c, node, drain.Settings{DrainSpec: policy.Spec.Drain, Namespace: c.namespace})
+	p, err := preview.Take(ctx, c, node, &policy, c.namespace)
 	if err != nil {
 		return plan, err
 	}
-	plan.Plan = drain.NewPlan(time.Now(), snapshot, drain.Progress{})
-	plan.Provider, plan.Fits = policy.Spec.Provider.OrNone(), len(plan.Misfits) == 0
-
-	deadline, problem := v1alpha1.DeadlineFor(node, policy.Spec.Drain)
-	if plan.Deadline = text.Line(deadline); problem != nil {
-		plan.Warnings = append(plan.Warnings, text.Line(problem.Error()))
-	}
-	localData, err := drain.LocalData(ctx, c, node, plan.Provider)
-	plan.Blockers = drain.SortBlockers(append(plan.Foreseen(), localData...))
+	plan.Plan, plan.Deadline, plan.Provider, plan.Fits = p.Plan, p.Deadline, policy.Spec.Provider.OrNone(), len(plan.Misfits) == 0
+	plan.Warnings = append(plan.Warnings, p.Ignored...)
+	plan.Blockers, err = p.Blockers(ctx, c, func() (*placement.Model, error) { return model, nil })
 	return plan, err
 }
 

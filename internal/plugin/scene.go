@@ -108,12 +108,13 @@ type nodeStatus struct {
 	Automatic   bool           `json:"automatic,omitempty"`
 	Committed   bool           `json:"committed,omitempty"`
 	Deleted     bool           `json:"deleted,omitempty"`
+	NotReady    bool           `json:"notReady,omitempty"`
 }
 
 func (s *scene) describe(node *corev1.Node) nodeStatus {
 	status := nodeStatus{
 		Name: node.Name, Policy: node.Labels[v1alpha1.LabelPolicy], Unmanaged: whyUnmanaged(node), Phase: v1alpha1.PhaseOf(node),
-		BlockedBy: v1alpha1.BlockedBy(node), Committed: v1alpha1.Committed(node),
+		BlockedBy: v1alpha1.BlockedBy(node), Committed: v1alpha1.Committed(node), NotReady: !v1alpha1.NodeReady(node),
 	}
 	if !s.blind {
 		status.PodsLeft = new(len(s.left(node.Name)))

@@ -54,7 +54,7 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 	}
 	defer w.Stop()
 
-	report := statusReport{Nodes: b.all(), Problems: c.problems(ctx)}
+	report := statusReport{Nodes: b.all(), Problems: append(c.problems(ctx), c.policyProblems(ctx)...)}
 	show := a.statusPrinter(o)
 	if o.output.structured() && !o.watch {
 		err = encode(a.Out, o.output, report)
@@ -153,14 +153,19 @@ func (a *app) statusPrinter(o statusOptions) func([]nodeStatus) error {
 	}
 }
 
-// detail is the cause of the first blocker or, if wide, all of them with their ways out.
+// detail is the cause of the first blocker or, if wide, all of them with their fixes.
 func (n nodeStatus) detail(wide bool) string {
-	switch {
-	case n.Unmanaged != "":
+	if n.Unmanaged != "" {
 		return "unmanaged: " + n.Unmanaged
-	case wide || len(n.Detail) == 0:
-		return cmp.Or(strings.Join(n.Detail, " | "), "-")
 	}
-	cause, _, _ := strings.Cut(n.Detail[0], "; ")
-	return text.Clip(cause, 120)
+	lines := n.Detail
+	if !wide && len(lines) > 0 {
+		cause, _, _ := strings.Cut(lines[0], "; ")
+		lines = []string{text.Clip(cause, 120)}
+	}
+	const notReady = "the node is not Ready"
+	if n.NotReady && !n.Deleted && !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, notReady) }) {
+		lines = append([]string{notReady}, lines...)
+	}
+	return cmp.Or(strings.Join(lines, " | "), "-")
 }

@@ -20,6 +20,10 @@ type Request struct {
 	UID        types.UID         `json:"uid"`
 	ProviderID string            `json:"providerID"`
 	Labels     map[string]string `json:"labels"`
+	// SystemUUID and MachineID are what the node reported when its removal was asked for. They tell the
+	// machine from one that has taken over its Node since.
+	SystemUUID string `json:"systemUUID,omitempty"`
+	MachineID  string `json:"machineID,omitempty"`
 	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
 	Replace bool `json:"replace"`
 }

@@ -117,6 +117,7 @@ func (p *Provider) post(ctx context.Context, address, token string, machine prov
 	}
 	body, err := json.Marshal(Request{
 		Node: machine.Node, UID: machine.UID, ProviderID: machine.ProviderID, Labels: machine.Labels, Replace: machine.Replace,
+		SystemUUID: machine.SystemUUID, MachineID: machine.MachineID,
 	})
 	if err != nil {
 		return "", err

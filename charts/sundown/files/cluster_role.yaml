@@ -52,3 +52,27 @@ subjects:
   - kind: ServiceAccount
     name: sundown
     namespace: sundown-system
+---
+# Optional. With it, a node stays in the load balancers while it has a Ready endpoint of a Service whose
+# externalTrafficPolicy is Local.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sundown-services
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sundown-services
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sundown-services
+subjects:
+  - kind: ServiceAccount
+    name: sundown
+    namespace: sundown-system

@@ -1,0 +1,38 @@
+package v1alpha1
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// MachineIdentity tells a machine from one that takes over its Node, which keeps its name and its UID.
+// A kubelet reports both values, so a change shows that something is wrong, but proves nothing else.
+type MachineIdentity struct {
+	SystemUUID string `json:"systemUUID,omitempty"`
+	MachineID  string `json:"machineID,omitempty"`
+}
+
+// MachineOf returns the identity that the node reports now.
+func MachineOf(node *corev1.Node) *MachineIdentity {
+	// Real values have under 40 characters. The limit keeps a kubelet from filling the record.
+	clip := func(value string) string { return fmt.Sprintf("%.128s", value) }
+	return &MachineIdentity{SystemUUID: clip(node.Status.NodeInfo.SystemUUID), MachineID: clip(node.Status.NodeInfo.MachineID)}
+}
+
+// IsBehind reports whether the node still reports this machine. An identity that was never recorded matches any.
+func (m *MachineIdentity) IsBehind(node *corev1.Node) bool {
+	now := MachineOf(node)
+	// Kernels have differed in the case of the same UUID.
+	return m == nil || (strings.EqualFold(m.SystemUUID, now.SystemUUID) && strings.EqualFold(m.MachineID, now.MachineID))
+}
+
+func (m *MachineIdentity) String() string {
+	return fmt.Sprintf("systemUUID %q, machineID %q", m.SystemUUID, m.MachineID)
+}
+
+// TakenOver reports whether another machine is, or has been, behind the node since its removal was asked for.
+func (r *Removal) TakenOver(node *corev1.Node) bool {
+	return r != nil && (r.TakenOverBy != nil || !r.Machine.IsBehind(node))
+}

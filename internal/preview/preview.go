@@ -1,0 +1,86 @@
+// Package preview says what removing a node would do and what it would wait for. It changes nothing.
+// The webhook's answers and the plugin's plan both come from here, so that they agree.
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/placement"
+)
+
+// Preview is the removal of one node, as it would be if it were asked for now.
+type Preview struct {
+	Snapshot *drain.Snapshot
+	Plan     drain.Plan
+	// Deadline is as it was typed, and empty if none applies.
+	Deadline string
+	// Ignored describes the keys and values on the node that will have no effect.
+	Ignored []string
+
+	policy *v1alpha1.TerminationPolicy
+}
+
+// Take reads the node's pods, and what bears on them. An empty policy stands for the defaults.
+func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *v1alpha1.TerminationPolicy, namespace string) (*Preview, error) {
+	snapshot, err := drain.Take(ctx, reader, node, drain.Settings{DrainSpec: policy.Spec.Drain, Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	p := &Preview{Snapshot: snapshot, Plan: drain.NewPlan(time.Now(), snapshot, drain.Progress{}), Ignored: v1alpha1.IgnoredKeys(node), policy: policy}
+	deadline, problem := v1alpha1.DeadlineFor(node, policy.Spec.Drain)
+	if p.Deadline = text.Line(deadline); problem != nil {
+		p.Ignored = append(p.Ignored, text.Line(problem.Error()))
+	}
+	return p, nil
+}
+
+// NeverStarts returns what keeps the removal from starting at all, whatever runs on the node. It costs no request.
+func (p *Preview) NeverStarts() []drain.Blocker {
+	var blockers []drain.Blocker
+	node := p.Snapshot.Node
+	_, stateErr := v1alpha1.ReadState(node)
+	_, commitErr := v1alpha1.ReadCommit(node)
+	if err := errors.Join(stateErr, commitErr); err != nil && !v1alpha1.HasForeignRecords(node) {
+		blockers = append(blockers, drain.BlockOnRecord(err))
+	}
+	if ready := p.policy.NotReady(); ready != nil && ready.Reason == v1alpha1.ReasonProviderNotConfigured {
+		blockers = append(blockers, drain.Block(v1alpha1.CauseProvider, fmt.Sprintf("policy %s is not Ready: %s", p.policy.Name, ready.Message)))
+	}
+	if p.policy.Spec.Slots(1) == 0 && !v1alpha1.Urgent(node) && !p.started() {
+		blockers = append(blockers, drain.Block(v1alpha1.CauseConcurrency, fmt.Sprintf(
+			"policy %s starts no removals (maxConcurrent: 0); raise that, or: kubectl annotate node %s %s=true", p.policy.Name, node.Name, v1alpha1.AnnotationUrgent)))
+	}
+	return blockers
+}
+
+// Blockers returns all that the removal would wait for if nothing changed. It asks for the model of
+// the cluster, which is costly, only under waitForRoom. After an error the blockers are incomplete.
+func (p *Preview) Blockers(ctx context.Context, reader client.Reader, model func() (*placement.Model, error)) ([]drain.Blocker, error) {
+	node := p.Snapshot.Node
+	localData, err := drain.LocalData(ctx, reader, node, p.policy.Spec.Provider)
+	blockers := slices.Concat(p.NeverStarts(), p.Plan.Foreseen(), localData)
+	if p.policy.Spec.WaitForRoom && p.Plan.Left() > 0 && !p.started() {
+		cluster, modelErr := model()
+		if err = errors.Join(err, modelErr); modelErr == nil {
+			for _, misfit := range cluster.Fit(node.Name, false) {
+				blockers = append(blockers, misfit.Blocker())
+			}
+		}
+	}
+	return drain.SortBlockers(blockers), err
+}
+
+func (p *Preview) started() bool {
+	phase := v1alpha1.PhaseOf(p.Snapshot.Node)
+	return phase.Leaving() && phase != v1alpha1.PhaseTerminable
+}
