@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -37,11 +36,7 @@ type budgetFinder struct {
 func newBudgetFinder(all []policyv1.PodDisruptionBudget) budgetFinder {
 	f := budgetFinder{all: all, selectors: make([]labels.Selector, len(all))}
 	for i := range all {
-		selector, err := metav1.LabelSelectorAsSelector(all[i].Spec.Selector)
-		if err != nil {
-			selector = labels.Nothing() // as the API server reads it
-		}
-		f.selectors[i] = selector
+		f.selectors[i] = parseSelector(all[i].Spec.Selector)
 	}
 	return f
 }
@@ -142,13 +137,37 @@ func ruleOf(b *policyv1.PodDisruptionBudget) string {
 	return "a budget with no limit"
 }
 
-// Refusals returns the evictions that budgets would refuse now.
+// forbiddingSurge returns the budget, if there is one, that even a second Ready pod would not satisfy,
+// or whose rule asks for no disruption at all.
+func (bs budgets) forbiddingSurge() budgets {
+	for i, b := range bs {
+		if !current(b) || allowsNoneAtAnySize(b) || b.Status.CurrentHealthy < b.Status.DesiredHealthy {
+			return bs[i : i+1]
+		}
+	}
+	return nil
+}
+
+// Refusals returns the budgets' reasons to keep the node from a removal that nobody asked for: the
+// evictions that they would refuse now, and the surges that would only get around them.
 func (p Plan) Refusals() []Blocker {
 	var blockers []Blocker
 	for i := range p.Pods {
-		if pod := &p.Pods[i]; pod.Treatment == Evict && pod.budgets.judge(pod.object) == denied {
-			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
+		pod := &p.Pods[i]
+		var refusing budgets
+		if pod.Treatment == Surge {
+			refusing = pod.budgets.forbiddingSurge()
+		} else if pod.refusedByBudget() {
+			refusing = pod.budgets
+		}
+		// No replacement is named: thousands of idle nodes can share a budget, and each would be rewritten when it changed.
+		if len(refusing) > 0 {
+			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, refusing.explain(pod.object)))
 		}
 	}
 	return blockers
+}
+
+func (p *Pod) refusedByBudget() bool {
+	return p.Treatment == Evict && p.budgets.judge(p.object) == denied
 }

@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,6 +46,11 @@ type Snapshot struct {
 	// OtherNodes and Replicas, which are Sundown's pods anywhere, are read only if Sundown runs on the node.
 	OtherNodes []corev1.Node
 	Replicas   []corev1.Pod
+
+	// owners are like Deployments, but are also read for every draining node: a surge outlasts the setting.
+	owners map[types.UID]*appsv1.Deployment
+	// replacements holds the pod that a budget or a Deployment is waiting for, by the UID of that object.
+	replacements map[types.UID]*corev1.Pod
 }
 
 // Take reads a snapshot of the node.
@@ -55,7 +61,7 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, settings
 	}
 	s := &Snapshot{Settings: settings, Node: node, Pods: pods}
 	for _, read := range []func(context.Context, client.Reader) error{
-		s.readBudgets, s.readAttachments, s.readClaims, s.readDeployments, s.readUnscheduled, s.readSuccessors,
+		s.readBudgets, s.readAttachments, s.readClaims, s.readDeployments, s.readReplacements, s.readUnscheduled, s.readSuccessors,
 	} {
 		if err := read(ctx, reader); err != nil {
 			return nil, fmt.Errorf("take a snapshot of node %s: %w", node.Name, err)
@@ -125,25 +131,38 @@ func (s *Snapshot) readClaims(ctx context.Context, reader client.Reader) error {
 }
 
 func (s *Snapshot) readDeployments(ctx context.Context, reader client.Reader) error {
-	if !s.Settings.Surge {
+	if !s.Settings.Surge && !s.draining() {
 		return nil
 	}
-	s.Deployments = map[types.UID]*appsv1.Deployment{}
+	s.owners = map[types.UID]*appsv1.Deployment{}
+	if s.Settings.Surge {
+		s.Deployments = s.owners
+	}
 	for _, pod := range s.leaving() {
 		set, deployment := &appsv1.ReplicaSet{}, &appsv1.Deployment{}
 		found, err := readController(ctx, reader, pod, "ReplicaSet", set)
 		if found {
 			found, err = readController(ctx, reader, set, "Deployment", deployment)
 		}
+		if apierrors.IsForbidden(err) && !s.Settings.Surge {
+			continue // with surge off, the plugin's user needs no access to workloads
+		}
 		if err != nil {
 			return err
 		}
 		if found {
-			s.Deployments[pod.UID] = deployment
+			s.owners[pod.UID] = deployment
 		}
 	}
 	return nil
 }
+
+// deploymentOf returns the pod's Deployment, if it has one that was read.
+func (s *Snapshot) deploymentOf(pod *corev1.Pod) *appsv1.Deployment {
+	return cmp.Or(s.Deployments[pod.UID], s.owners[pod.UID])
+}
+
+func (s *Snapshot) draining() bool { return v1alpha1.PhaseOf(s.Node) == v1alpha1.PhaseDraining }
 
 func readController(ctx context.Context, reader client.Reader, owned client.Object, kind string, owner client.Object) (found bool, err error) {
 	reference := controlledBy(owned, kind)

@@ -2,94 +2,180 @@ package drain
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/surge"
 )
 
-// surgeable returns the Deployment to roll instead of evicting the pod. Where a one-replica Deployment
-// cannot be rolled it says why, since its owner expects no gap.
-func (s *Snapshot) surgeable(pod *corev1.Pod, removal string) (d *appsv1.Deployment, whyNot string) {
-	d = s.Deployments[pod.UID]
-	switch {
-	case d == nil || ptr.Deref(d.Spec.Replicas, 1) != 1 || d.DeletionTimestamp != nil || !Ready(pod):
-		return nil, ""
-	case !startsNewPodFirst(d):
-		whyNot = "its strategy stops the old pod first"
-	case d.Spec.Paused:
-		whyNot = "it is paused"
-	case s.singleAttach(pod):
-		whyNot = "a volume can be attached to only one node"
-	case stalled(d):
-		whyNot = "its rollout has stalled"
-	case removal != "" && pod.Annotations[v1alpha1.AnnotationSurge] == removal:
-		whyNot = "its rollout came back to this node"
-	default:
-		return d, ""
-	}
-	return nil, fmt.Sprintf("deployment %s cannot surge, as %s", nameOf(d), whyNot)
-}
-
-func startsNewPodFirst(d *appsv1.Deployment) bool {
-	rolling := d.Spec.Strategy.RollingUpdate
-	if d.Spec.Strategy.Type != appsv1.RollingUpdateDeploymentStrategyType || rolling == nil {
-		return false
-	}
-	// Rounded as the Deployment controller does.
-	surge, surgeErr := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true)
-	unavailable, unavailableErr := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, 1, false)
-	return surgeErr == nil && unavailableErr == nil && surge > 0 && unavailable == 0
-}
-
-func stalled(d *appsv1.Deployment) bool {
-	return d.Status.ObservedGeneration >= d.Generation && slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
-		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
-	})
-}
-
-// surge rolls the pod's Deployment, and reports whether the pod is taken care of.
-func (r *round) surge(pod *Pod) bool {
-	d, target := pod.deployment, Target{ActionRoll, pod.object.UID}
-	last := r.attempts[target]
-	// Any removal's rollout replaces the pod. Starting another would only make two nodes take turns.
-	value := d.Spec.Template.Annotations[v1alpha1.AnnotationSurge]
-	rolling := value != "" && value != pod.object.Annotations[v1alpha1.AnnotationSurge]
-
-	switch {
-	case !rolling && last.Outcome == Accepted && d.Generation > last.Generation:
-		r.warn(fmt.Sprintf("pod %s: something took the annotation %s off deployment %s, so it is evicted instead", pod, v1alpha1.AnnotationSurge, nameOf(d)))
-		return false
-	case !rolling && last.Outcome == Refused:
-		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s could not be rolled; allow that, turn drain.surge off or set a deadline: %s", nameOf(d), last.Message)))
-	default:
-		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s is starting its replacement; if that stalls for its progressDeadlineSeconds, the pod is evicted", nameOf(d))))
-	}
-	// The write carries the version that was judged, so a conflict is worth repeating as soon as there is a newer one.
-	if !rolling && last.pending() && ((last.Outcome == Unknown && last.Stamp != d.ResourceVersion) || r.reached(last.RetryAt)) {
-		move := pod.move(ActionRoll, d.ResourceVersion)
-		move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: r.plan.progress.Removal}
-		r.send(pod, move)
-	}
-	return true
-}
+// After a failed surge the eviction waits for the restore, since Kubernetes removes the surge's pod only
+// while the old one is available. Neither of its two steps may hold the drain for long.
+const (
+	// restoreWithin covers a change of leader.
+	restoreWithin = time.Minute
+	// rollBackWithin is for the Deployment controller to act on the restored template.
+	rollBackWithin = 15 * time.Second
+)
 
 // Roll says which Deployment to annotate, and with what.
 type Roll struct {
 	Deployment      string
 	ResourceVersion string
 	Value           string
+	// Record goes on the Deployment itself in the same write, and says how to undo the roll.
+	Record string
 }
 
-// considerSurge has a pod that would be evicted surge instead, if it can.
+// considerSurge has a pod that would be evicted surge instead, if it can. Whether it can is not asked
+// again once the surge has begun.
 func (p *Plan) considerSurge(pod *Pod) {
-	if deployment, whyNot := p.snapshot.surgeable(pod.object, p.progress.Removal); deployment != nil {
-		pod.Treatment, pod.Reason, pod.deployment = Surge, "deployment "+nameOf(deployment)+" has one replica", deployment
-	} else if whyNot != "" {
+	d := p.snapshot.deploymentOf(pod.object)
+	if d != nil && p.surgeBegun(d, pod.object) {
+		pod.deployment = d
+		if status := p.followSurge(d); status.keep {
+			pod.Treatment, pod.Reason = Surge, "deployment "+nameOf(d)+" is being rolled"
+		} else {
+			p.warn(pod, status.why)
+		}
+		return
+	}
+	d, whyNot := p.surgeable(pod.object)
+	switch {
+	case d != nil:
+		pod.Treatment, pod.Reason, pod.deployment = Surge, "deployment "+nameOf(d)+" has one replica", d
+		if misspeltOptOut(d) {
+			p.warn(pod, fmt.Sprintf("the surge overwrites %s=%.40q on the pod template of deployment %s; to opt out, set it to false",
+				v1alpha1.AnnotationSurge, surge.Value(d), nameOf(d)))
+		}
+	case whyNot != "":
 		p.warn(pod, "it is evicted before another is Ready: "+whyNot)
+	}
+}
+
+// isThisRemoval reports whether the name is that of the node's removal. A preview is not told it.
+func (p *Plan) isThisRemoval(name string) bool {
+	if p.progress.Removal == "" {
+		return surge.Underway(name, p.snapshot.Node)
+	}
+	return name == p.progress.Removal
+}
+
+// surgeBegun reports whether this removal has rolled the Deployment in order to replace the pod.
+func (p *Plan) surgeBegun(d *appsv1.Deployment, pod *corev1.Pod) bool {
+	record, _ := surge.Read(d)
+	return d.DeletionTimestamp == nil && (p.isThisRemoval(surge.Value(d)) || p.isThisRemoval(record.Removal)) &&
+		!p.isThisRemoval(pod.Annotations[v1alpha1.AnnotationSurge])
+}
+
+// surgeStatus says what becomes of the old pod in a surge that has begun.
+type surgeStatus struct {
+	// keep is unset once the pod is to be evicted after all.
+	keep bool
+	why  string
+	// until is when the status changes even if no event comes; zero if never.
+	until time.Time
+}
+
+func (p *Plan) followSurge(d *appsv1.Deployment) surgeStatus {
+	record, _ := surge.Read(d)
+	recorded := p.isThisRemoval(record.Removal)
+	failure, failing := surge.FailureOf(d)
+	switch {
+	case recorded && record.Failed():
+		var until time.Time
+		if record.RestoreRefused == "" && surge.Value(d) != record.Removal && !surge.Complete(d) {
+			until = record.Failure.At.Add(rollBackWithin)
+		}
+		status := p.failedSurge(d, record.Failure, until)
+		if record.RestoreRefused != "" {
+			status.why += "; its pod template could not be restored, so check what refuses that: " + record.RestoreRefused
+		}
+		return status
+	case failing && recorded:
+		return p.failedSurge(d, failure, failure.At.Add(restoreWithin))
+	case failing:
+		return p.failedSurge(d, failure, failure.At)
+	case !p.isThisRemoval(surge.Value(d)) && !surge.RollingOut(d):
+		return surgeStatus{why: fmt.Sprintf("something took the annotation %s off deployment %s, so it is evicted instead", v1alpha1.AnnotationSurge, nameOf(d))}
+	// With one replica the rollout stops the old pod now. With more, or paused, it could keep it for a long time yet.
+	case d.Status.AvailableReplicas > 1 && (d.Spec.Paused || ptr.Deref(d.Spec.Replicas, 1) > 1):
+		return surgeStatus{why: fmt.Sprintf("deployment %s has another Ready pod, so it is evicted without waiting for the rollout", nameOf(d))}
+	}
+	return surgeStatus{keep: true, why: p.awaitedByRollout(d)}
+}
+
+// failedSurge keeps the old pod until the given time.
+func (p *Plan) failedSurge(d *appsv1.Deployment, failure surge.Failure, until time.Time) surgeStatus {
+	why := fmt.Sprintf("deployment %s cannot surge, as %s", nameOf(d), failure.Reason)
+	if p.now.Before(until) {
+		return surgeStatus{keep: true, why: why + "; the pod will be evicted instead", until: until}
+	}
+	return surgeStatus{why: "it is evicted before another is Ready: " + why}
+}
+
+// awaitedByRollout says which replacement the Deployment's rollout is waiting for.
+func (p *Plan) awaitedByRollout(d *appsv1.Deployment) string {
+	why, fix := "deployment "+nameOf(d)+" is starting its replacement", "wait"
+	if replacement := p.snapshot.replacements[d.UID]; replacement != nil {
+		var state string
+		state, fix = describeReplacement(replacement)
+		why += "; " + state
+	}
+	if d.Spec.Paused {
+		return fmt.Sprintf("%s; the deployment is paused, so its rollout cannot time out; set a deadline, or run: kubectl rollout resume -n %s deployment/%s", why, d.Namespace, d.Name)
+	}
+	return fmt.Sprintf("%s; %s, or set a deadline; if the rollout stalls for its progressDeadlineSeconds, the pod is evicted", why, fix)
+}
+
+// surge rolls the pod's Deployment, and reports whether the pod is taken care of.
+func (r *round) surge(pod *Pod) bool {
+	d, last := pod.deployment, r.attempts[Target{ActionRoll, pod.object.UID}]
+	// Replacing a Deployment whole takes the record too, and then only this process knows of the roll.
+	wiped := last.Outcome == Accepted && d.Generation >= last.Generation
+	switch {
+	case wiped || r.plan.surgeBegun(d, pod.object):
+		status := r.plan.followSurge(d)
+		if !status.keep {
+			r.warn(fmt.Sprintf("pod %s: %s", pod, status.why))
+			return false
+		}
+		r.reached(status.until)
+		r.block(pod.block(v1alpha1.CauseSurge, status.why))
+	case last.Outcome == Accepted || anotherSurgeRuns(d, pod.object):
+		r.block(pod.block(v1alpha1.CauseSurge, r.plan.awaitedByRollout(d)))
+	// The record needs the revision that goes with the current template.
+	case !surge.Observed(d):
+		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(d))))
+	default:
+		r.roll(pod, last)
+	}
+	return true
+}
+
+// anotherSurgeRuns reports whether the rollout of some other removal is not over. Starting one more
+// would only make two nodes take turns, and would overwrite the record that undoes the first.
+func anotherSurgeRuns(d *appsv1.Deployment, pod *corev1.Pod) bool {
+	_, recorded := surge.Read(d)
+	value := surge.Value(d)
+	return value != "" && (recorded || value != pod.Annotations[v1alpha1.AnnotationSurge]) && surge.RollingOut(d)
+}
+
+func (r *round) roll(pod *Pod, last Attempt) {
+	d, removal := pod.deployment, r.plan.progress.Removal
+	if last.Outcome == Refused {
+		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s could not be rolled; allow that, turn drain.surge off or set a deadline: %s", nameOf(d), last.Message)))
+	} else {
+		// The Node says that a surge has begun only once it has, since from then on the old pod is kept.
+		r.Unanswered = true
+	}
+	// The write carries the version that was judged, so a conflict is worth repeating as soon as there is a newer one.
+	if last.pending() && ((last.Outcome == Unknown && last.Stamp != d.ResourceVersion) || r.reached(last.RetryAt)) {
+		move := pod.move(ActionRoll, d.ResourceVersion)
+		move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: removal, Record: surge.Begin(d, removal).String()}
+		r.send(pod, move)
 	}
 }

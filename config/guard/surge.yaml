@@ -21,7 +21,8 @@ spec:
     - name: after
       expression: object.spec.template.metadata.?annotations.orValue({})
   validations:
-    # Mutating webhooks may stamp the Deployment's own metadata, which runs nothing.
+    # The Deployment's own metadata holds the record of a surge, and mutating webhooks may stamp it. It runs
+    # nothing, but for the annotation that makes Kubernetes roll back to an earlier template.
     - expression: >-
         object.spec.template.spec == oldObject.spec.template.spec &&
         object.spec.template.metadata.?labels == oldObject.spec.template.metadata.?labels &&
@@ -29,7 +30,9 @@ spec:
         object.spec.?strategy == oldObject.spec.?strategy &&
         object.spec.?paused == oldObject.spec.?paused &&
         variables.after.all(k, k == 'sundown.dev/surge' || variables.before[?k] == variables.after[?k]) &&
-        variables.before.all(k, k in variables.after)
+        variables.before.all(k, k == 'sundown.dev/surge' || k in variables.after) &&
+        object.metadata.?annotations[?'deprecated.deployment.rollback.to'] ==
+        oldObject.metadata.?annotations[?'deprecated.deployment.rollback.to']
       message: Sundown may change nothing of a Deployment's pods but the annotation sundown.dev/surge
       reason: Forbidden
 ---

@@ -27,7 +27,12 @@ func (t podTrimmer) trim(pod *corev1.Pod) {
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled || c.Type == corev1.PodResizePending {
-			status.Conditions = append(status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
+			kept := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+			// A drain that waits for this pod quotes the scheduler.
+			if c.Type == corev1.PodScheduled && pod.Spec.NodeName == "" {
+				kept.Message = c.Message
+			}
+			status.Conditions = append(status.Conditions, kept)
 		}
 	}
 	if resizing(pod) {

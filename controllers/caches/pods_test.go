@@ -39,6 +39,20 @@ func podNamed(t *testing.T, name string) corev1.Pod {
 	return pod
 }
 
+func TestTheSchedulersMessageIsKeptOnlyWhileThePodHasNoNode(t *testing.T) {
+	for node, want := range map[string]string{"": "0/3 nodes are available", "node": ""} {
+		pod := podNamed(t, "web")
+		pod.Spec.NodeName = node
+		pod.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.PodScheduled, Message: "0/3 nodes are available"}, {Type: corev1.PodReady, Message: "containers with unready status"},
+		}
+
+		newPodTrimmer().trim(&pod)
+
+		require.Equal(t, []corev1.PodCondition{{Type: corev1.PodScheduled, Message: want}, {Type: corev1.PodReady}}, pod.Status.Conditions)
+	}
+}
+
 func TestTrimmingChangesNoDecision(t *testing.T) {
 	var node corev1.Node
 	require.NoError(t, yaml.Unmarshal([]byte(`{metadata: {name: node}, status: {allocatable: {cpu: "10"}}}`), &node))

@@ -4,6 +4,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sundown-dev/sundown/internal/surge"
 )
 
 // trimAny drops the bulk that nothing here reads. Its signature is client-go's.
@@ -17,7 +19,7 @@ func (t podTrimmer) trimAny(object any) (any, error) {
 	case *corev1.Node:
 		trimNode(o)
 	case *appsv1.Deployment:
-		o.Annotations, o.Spec.Template.Spec = nil, corev1.PodSpec{}
+		o.Annotations, o.Spec.Template.Spec = surge.Annotations(o), corev1.PodSpec{}
 	case *appsv1.ReplicaSet:
 		// It is only the link from a pod to its Deployment.
 		o.Labels, o.Annotations, o.Spec, o.Status = nil, nil, appsv1.ReplicaSetSpec{}, appsv1.ReplicaSetStatus{}

@@ -16,6 +16,7 @@ import (
 func (e *Evictor) roll(ctx context.Context, move drain.Move) (generation int64, err error) {
 	template := coreapply.PodTemplateSpec().WithAnnotations(map[string]string{v1alpha1.AnnotationSurge: move.Roll.Value})
 	patch, err := json.Marshal(appsapply.Deployment(move.Roll.Deployment, move.Pod.Namespace).
+		WithAnnotations(map[string]string{v1alpha1.AnnotationSurgeState: move.Roll.Record}).
 		WithResourceVersion(move.Roll.ResourceVersion).WithSpec(appsapply.DeploymentSpec().WithTemplate(template)))
 	if err != nil {
 		return 0, err

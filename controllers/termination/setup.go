@@ -1,6 +1,7 @@
 package termination
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -13,8 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/internal/surgerestore"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/controllers/slots"
+	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/provider"
 )
 
@@ -37,6 +40,13 @@ type Options struct {
 
 // Setup adds the reconciler to the manager, whose cache must be set up by package caches.
 func Setup(mgr manager.Manager, options Options) error {
+	// Before the manager starts, adding an index does not block, so there is nothing to cancel.
+	if err := drain.IndexUnready(context.Background(), mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	if err := surgerestore.Setup(mgr); err != nil {
+		return err
+	}
 	waker := &waker{}
 	r := &reconciler{
 		Options: options,

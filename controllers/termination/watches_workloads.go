@@ -3,11 +3,14 @@ package termination
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -19,8 +22,12 @@ import (
 
 // workloadWatches follows pods, and the objects that decide how they may be moved.
 func (r *reconciler) workloadWatches(c cache.Cache) []source.Source {
+	replacements := &replacementWatch{wake: r.wakeDrainingInAny}
 	return []source.Source{
-		watch(c, &corev1.Pod{}, r.podChanged),
+		watch(c, &corev1.Pod{}, func(ctx context.Context, c change[*corev1.Pod], q queue) error {
+			replacements.podChanged(ctx, c, q)
+			return r.podChanged(ctx, c, q)
+		}),
 		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
 		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
 	}
@@ -32,8 +39,6 @@ func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q qu
 	switch {
 	case c.kind == listed:
 		return nil
-	case drain.Rebuffed(pod):
-		return r.wakeDrainingIn(ctx, q, pod.Namespace)
 	case drain.Own(pod, r.Namespace):
 		return errors.Join(r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
 	}
@@ -52,11 +57,21 @@ func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Dep
 	if c.kind == listed {
 		return nil
 	}
-	return r.wakeDrainingIn(ctx, q, c.object.Namespace)
+	err := r.wakeDrainingIn(ctx, q, c.object.Namespace)
+	// Whether its pod can surge decides whether a budget keeps an underutilized node.
+	edited := c.kind == updated && (c.object.Generation != c.previous.Generation || !maps.Equal(c.object.Labels, c.previous.Labels))
+	if edited && ptr.Deref(c.object.Spec.Replicas, 1) == 1 {
+		return errors.Join(err, r.wakeBlockedBy(ctx, q, v1alpha1.CauseDisruptionBudget))
+	}
+	return err
 }
 
 // wakeDrainingIn queues the draining nodes that have a pod in the namespace.
 func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace string) error {
+	return r.wakeDrainingInAny(ctx, q, sets.New(namespace))
+}
+
+func (r *reconciler) wakeDrainingInAny(ctx context.Context, q queue, namespaces sets.Set[string]) error {
 	var nodes corev1.NodeList
 	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)}); err != nil {
 		return err
@@ -66,7 +81,7 @@ func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace stri
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.Namespace == namespace }) {
+		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return namespaces.Has(p.Namespace) }) {
 			enqueue(q, &nodes.Items[i])
 		}
 	}
