@@ -39,6 +39,7 @@ func TestDecide(t *testing.T) {
 		"gets no more than its grace":  {grace: new(int64(3)), key: StopAfter, value: "1h", want: decision{state: ready, wake: time.Second}},
 		"ends behind a finalizer":      {grace: new(int64(30)), finalizers: []string{"a/b"}, want: decision{state: failed, remove: true}},
 		"is deleted only once":         {from: failed, grace: new(int64(0)), finalizers: []string{"a/b"}, want: decision{state: failed}},
+		"is deleted again if it stays": {grace: new(int64(0)), want: decision{state: ready, remove: true}},
 		"never starts on a dead node":  {from: pending, dead: true, want: decision{state: pending}},
 		"never leaves from a dead one": {grace: new(int64(1)), dead: true, want: decision{state: unready}},
 	} {
