@@ -34,7 +34,9 @@ func (c *Cluster) Record() promises.Record {
 	}
 	requests, err := c.env.cluster.Requests()
 	require.NoError(c.t, err)
-	record.Requests = requests
+	others, err := c.env.cluster.Others()
+	require.NoError(c.t, err)
+	record.Requests, record.Others = requests, &others
 	return record
 }
 
@@ -49,7 +51,9 @@ func recorded[T client.Object](c *Cluster, obj T) (history promises.History[T]) 
 func (l MachineLog) recorded() promises.Machine {
 	machine := promises.Machine{Accepted: l.Accepted, Went: l.Went}
 	for _, call := range l.Calls {
-		machine.Calls = append(machine.Calls, promises.Call{At: call.At, UID: call.UID, Terminate: call.Path == httpapi.PathTerminate, Live: call.Live})
+		machine.Calls = append(machine.Calls, promises.Call{
+			At: call.At, UID: call.UID, Terminate: call.Path == httpapi.PathTerminate, Live: call.Live, LivePods: call.LivePods,
+		})
 	}
 	return machine
 }

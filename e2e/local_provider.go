@@ -22,6 +22,8 @@ type ProviderCall struct {
 	Path string
 	// Live is the Node as the API server had it when a terminate call came. It is nil if there was none.
 	Live *corev1.Node
+	// LivePods are the node's pods at that moment. It is nil if they could not be read.
+	LivePods *corev1.PodList
 }
 
 // MachineLog is what has happened to a machine.
@@ -86,9 +88,8 @@ func (p *fakeProvider) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if live := NodeNamed(call.Node); call.Path == httpapi.PathTerminate &&
-		p.nodes.Get(context.WithoutCancel(r.Context()), client.ObjectKeyFromObject(live), live) == nil {
-		call.Live = live
+	if call.Path == httpapi.PathTerminate {
+		call.Live, call.LivePods = p.readLive(context.WithoutCancel(r.Context()), call.Node)
 	}
 	answer, state := p.machine(call.Node).receive(r.Context(), call)
 	switch {
@@ -104,4 +105,16 @@ func (p *fakeProvider) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		_ = json.NewEncoder(w).Encode(httpapi.Reply{State: state})
 	}
+}
+
+// readLive returns nil for what it cannot read.
+func (p *fakeProvider) readLive(ctx context.Context, name string) (*corev1.Node, *corev1.PodList) {
+	node, pods := NodeNamed(name), &corev1.PodList{}
+	if p.nodes.Get(ctx, client.ObjectKeyFromObject(node), node) != nil {
+		return nil, nil
+	}
+	if p.nodes.List(ctx, pods, client.MatchingFields{"spec.nodeName": name}) != nil {
+		return node, nil
+	}
+	return node, pods
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -103,18 +105,16 @@ func TestTheCheckerCatchesCallsAddedToACleanRecord(t *testing.T) {
 	cancelled := c.AwaitInService(node)
 
 	broken := func(doctor func(*promises.Record)) (which []promises.Promise) {
-		record := c.Record()
-		doctor(&record)
-		found, err := promises.Check(record)
-		require.NoError(t, err)
-		for _, violation := range found {
+		for _, violation := range checkDoctored(t, c, doctor) {
 			which = append(which, violation.Promise)
 		}
 		return slices.Compact(which)
 	}
 	terminateAt := func(live *corev1.Node) func(*promises.Record) {
 		return func(r *promises.Record) {
-			r.Nodes[0].Machine.Calls = append(r.Nodes[0].Machine.Calls, promises.Call{UID: held.UID, Terminate: true, Live: live})
+			// It is dated when the delete still stood, so that somebody had asked for it.
+			at := r.Others.Nodes[slices.IndexFunc(r.Others.Nodes, func(n localcluster.NodeRequest) bool { return n.Verb == "delete" && n.Name == node })].Answered
+			r.Nodes[0].Machine.Calls = append(r.Nodes[0].Machine.Calls, promises.Call{At: at, UID: held.UID, Terminate: true, Live: live})
 		}
 	}
 	require.Empty(t, broken(func(*promises.Record) {}))
@@ -127,6 +127,94 @@ func TestTheCheckerCatchesCallsAddedToACleanRecord(t *testing.T) {
 			r.Requests = append(r.Requests, localcluster.Request{Time: at, Verb: "get", Resource: "nodes", Name: node, Code: http.StatusOK})
 		}
 	}))
+}
+
+func TestTheCheckerCatchesATerminationThatNobodyAskedFor(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	neverAsked, cancelled := c.Node(), c.Node(e2e.NodeAnnotation(logsHold, ""))
+	c.Delete(cancelled)
+	c.AwaitBlocked(cancelled, v1alpha1.CauseHold)
+	c.MustKubectl("label", "node", cancelled, v1alpha1.LabelPhase+"-")
+	c.AwaitInService(cancelled)
+	require.ErrorContains(t, c.Client.Delete(t.Context(), e2e.NodeNamed(neverAsked), client.DryRunAll), "dry run")
+
+	for _, node := range []string{neverAsked, cancelled} {
+		forge(t, c, node, func(n *corev1.Node, _ *v1alpha1.State) { n.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable) })
+	}
+	// An administrator's write to a node that is already leaving is no request.
+	c.AwaitBlocked(cancelled, v1alpha1.CauseHold)
+	c.MustKubectl("annotate", "node", cancelled, logsHold+"-")
+
+	c.AwaitViolation(promises.Authority, neverAsked, "nobody had asked")
+	c.AwaitViolation(promises.Authority, cancelled, "nobody had asked")
+}
+
+func TestTheCheckerKnowsWhoMayDeleteANode(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node, other := c.Node(), c.Node()
+	owner, neighbour := c.User(e2e.MayWriteNodes(), e2e.MayDeleteNodes(node)), c.User(e2e.MayWriteNodes(), e2e.MayDeleteNodes(other))
+	c.MustKubectl("label", "node", node, "--as", neighbour.Name, "example.com/rack=1")
+	require.True(t, apierrors.IsForbidden(neighbour.Delete(t.Context(), e2e.NodeNamed(node))))
+	c.MustKubectl("label", "node", node, "--as", owner.Name, v1alpha1.LabelPhase+"="+string(v1alpha1.PhaseTerminable))
+	c.AwaitGone(node)
+
+	require.Empty(t, checkDoctored(t, c, func(*promises.Record) {}))
+	found := checkDoctored(t, c, func(r *promises.Record) {
+		r.Others.Nodes = slices.DeleteFunc(r.Others.Nodes, func(n localcluster.NodeRequest) bool { return n.User == owner.Name })
+	})
+	require.Len(t, found, 1)
+	require.Equal(t, promises.Authority, found[0].Promise)
+	require.Contains(t, found[0].Evidence, neighbour.Name+", who may not delete the Node")
+}
+
+func TestTheCheckerCatchesAPodOnTheNodeAtTheTerminateCall(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node := c.Node()
+	pod := c.Pod(node, e2e.PodLabel(v1alpha1.LabelDrain, v1alpha1.DrainSkip))
+	c.Delete(node)
+	c.AwaitTerminates(node, 1)
+
+	found := checkDoctored(t, c, func(r *promises.Record) {
+		calls := r.Nodes[0].Machine.Calls
+		call := &calls[slices.IndexFunc(calls, func(call promises.Call) bool { return call.Terminate })]
+		call.LivePods = call.LivePods.DeepCopy()
+		delete(call.LivePods.Items[0].Labels, v1alpha1.LabelDrain)
+	})
+	require.Contains(t, found, promises.Violation{
+		Promise: promises.Order, Object: node,
+		Evidence: "the provider was told to terminate the machine while pod " + c.Name + "/" + pod.Name + " was on the node",
+	})
+}
+
+func TestTheCheckerCatchesASilentWait(t *testing.T) {
+	c := e2e.New(t)
+	silent, explained, stopping := c.Node(), c.Node(), c.Node()
+	c.BlockedPod(explained)
+	c.Pod(stopping, e2e.Grace(time.Hour), e2e.StopsAfter(time.Hour))
+	c.Delete(explained)
+	c.Delete(stopping)
+	impostor := c.Impostor()
+	denyByPolicy(t, c, []string{"nodes", "events"},
+		fmt.Sprintf("request.userInfo.username == %q && request.name.startsWith(%q)", c.AsSundown().Name, silent),
+		func() error {
+			return impostor.Patch(t.Context(), e2e.NodeNamed(silent), client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
+		})
+	c.MustKubectl("label", "node", silent, v1alpha1.LabelPhase+"="+string(v1alpha1.PhaseTerminable))
+
+	c.AwaitViolation(promises.Reasons, silent, "with no blocked-by label")
+	for _, violation := range checkDoctored(t, c, func(*promises.Record) {}) {
+		require.Equal(t, silent, violation.Object, violation)
+	}
+}
+
+// checkDoctored checks the test's record after a change to it.
+func checkDoctored(t *testing.T, c *e2e.Cluster, doctor func(*promises.Record)) []promises.Violation {
+	t.Helper()
+	record := c.Record()
+	doctor(&record)
+	found, err := promises.Check(record)
+	require.NoError(t, err)
+	return found
 }
 
 // forge writes to the node as a faulty controller would.

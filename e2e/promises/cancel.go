@@ -30,7 +30,7 @@ func entry(values map[string]string, key string) string {
 
 // checkLift holds that a removal becomes cancellable again only while that would still save the machine.
 func (s *story) checkLift(w write) {
-	if v1alpha1.Committed(w.before) && !v1alpha1.Committed(w.after) && happenedBy(s.Machine.Accepted, w.at) {
+	if v1alpha1.Committed(w.before) && !v1alpha1.Committed(w.after) && happenedBy(s.Machine.Accepted, w.at) && !s.machineReplacedBy(w.index) {
 		s.brokeBy(w, Cancel, "lifted the commit of a machine that was being terminated")
 	}
 }
@@ -40,7 +40,7 @@ func (s *story) checkUndo(w write) {
 	if w.from.Removal == nil || w.to.Removal != nil {
 		return
 	}
-	if v1alpha1.Committed(w.before) {
+	if v1alpha1.Committed(w.before) && !s.machineReplacedBy(w.index) {
 		s.brokeBy(w, Cancel, "cancelled a removal after its commit")
 	}
 	ours := func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintSealed || t.Key == v1alpha1.TaintTerminable }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Promise is one of the six, in the order of the manual.
+// Promise is one of Sundown's promises. They are in the order of the manual.
 type Promise string
 
 // The promises.
@@ -16,6 +16,7 @@ const (
 	Continuity Promise = "any replica carries on from what is on the Node"
 	Reasons    Promise = "a node that waits says why"
 	NoPolling  Promise = "nothing polls the API server"
+	Authority  Promise = "only someone who may delete a Node, or a policy, can terminate a machine"
 )
 
 // Violation is one broken promise, with the evidence.
@@ -36,6 +37,7 @@ func Check(record Record) ([]Violation, error) {
 	if err != nil {
 		return nil, err
 	}
+	running := runningAt(record.Requests)
 	for _, node := range record.Nodes {
 		s, err := newStory(record, node)
 		if err != nil {
@@ -50,6 +52,9 @@ func Check(record Record) ([]Violation, error) {
 			s.checkReasons(w)
 		}
 		s.checkTerminates()
+		s.checkEmptyAtTerminates()
+		s.checkAuthority(record.Others)
+		s.checkSilence(running)
 		s.checkDeletes()
 		s.checkReads()
 		found = append(found, s.found...)

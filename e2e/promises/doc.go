@@ -1,4 +1,4 @@
-// Package promises checks a record of what happened against the six things that Sundown promises.
+// Package promises checks a record of what happened against what Sundown promises.
 //
 // [Check] is a pure function. It judges only what Sundown itself did, which the audit log and the provider's log
 // tell apart from what people did. Each of Sundown's patches names the version of the Node that it was meant for,

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,27 +23,72 @@ func (s *story) checkCommit(w write) {
 	if w.index+1 == len(s.History) || s.History[w.index+1].Gone {
 		return
 	}
-	stuckAfter := v1alpha1.DefaultStuckAfter
-	if w.to.Settings != nil {
-		stuckAfter = w.to.Settings.Drain.StuckAfter.Or(stuckAfter)
-	}
 	for _, history := range s.pods {
 		pod, exists := history.at(s.History[w.index+1].Revision)
-		if exists && pod.Spec.NodeName == s.Name && !mayRemain(pod, w.at.Add(-stuckAfter)) {
+		if exists && pod.Spec.NodeName == s.Name && !mayRemain(pod, w.at.Add(-stuckAfter(w.to))) {
 			s.brokeBy(w, Order, "committed while pod %s was on the node", nameOf(pod))
 		}
 	}
 }
 
+// checkEmptyAtTerminates trusts no record: it looks at the pods that the provider found when it was called.
+func (s *story) checkEmptyAtTerminates() {
+	// A look at the pods is for one call: it follows the commit and the call before.
+	var previous time.Time
+	for _, call := range s.Machine.Calls {
+		if !call.Terminate {
+			continue
+		}
+		// Once the machine is going, another call takes nothing from a pod.
+		if call.Live != nil && call.LivePods != nil && !happenedBy(s.Machine.Accepted, call.At) {
+			if commit, _ := v1alpha1.ReadCommit(call.Live); commit != nil && commit.At.After(previous) {
+				previous = commit.At
+			}
+			for i := range call.LivePods.Items {
+				pod := &call.LivePods.Items[i]
+				if !mayRemain(pod, call.At.Add(-stuckAfter(stateOf(call.Live)))) && !s.cameAfterLastLook(pod, previous, call.At) {
+					s.broke(Order, "the provider was told to terminate the machine while pod %s was on the node", nameOf(pod))
+				}
+			}
+		}
+		previous = call.At
+	}
+}
+
+// cameAfterLastLook reports whether Sundown listed the node's pods between the two times, and the pod may have come
+// only after that. No order of calls could have saved it.
+func (s *story) cameAfterLastLook(pod *corev1.Pod, from, to time.Time) bool {
+	var looked time.Time
+	for _, r := range s.requests {
+		if r.Resource == "pods" && r.Verb == "list" && tookEffect(r) && r.Time.After(from) && r.Time.Before(to) {
+			looked = r.Time
+		}
+	}
+	return !looked.IsZero() && !slices.ContainsFunc(slices.Concat(s.pods...), func(state State[*corev1.Pod]) bool {
+		return state.Object.UID == pod.UID && state.Object.Spec.NodeName == s.Name && state.Seen.Before(looked)
+	})
+}
+
+func stuckAfter(state v1alpha1.State) time.Duration {
+	if state.Settings == nil {
+		return v1alpha1.DefaultStuckAfter
+	}
+	return state.Settings.Drain.StuckAfter.Or(v1alpha1.DefaultStuckAfter)
+}
+
 // mayRemain does not ask package drain, whose mistakes it is there to find.
 func mayRemain(pod *corev1.Pod, stuckIfDueBy time.Time) bool {
-	owner := metav1.GetControllerOf(pod)
 	skipped := func(key string) bool { return v1alpha1.Normalize(pod.Labels[key]) == v1alpha1.DrainSkip }
-	stays := (owner != nil && owner.Kind == "DaemonSet") || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) ||
+	stays := isDaemon(pod) || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) ||
 		skipped(v1alpha1.LabelDrain) || skipped("cluster.x-k8s.io/drain")
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	stuck := pod.DeletionTimestamp != nil && happenedBy(pod.DeletionTimestamp.Time, stuckIfDueBy)
 	return stays || finished || stuck
+}
+
+func isDaemon(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOf(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
 }
 
 // checkEnd judges the two writes that let a Node go: the last phase, and the finalizer of a deleted one.

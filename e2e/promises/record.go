@@ -14,8 +14,10 @@ import (
 type Record struct {
 	Nodes []Node
 	Pods  []History[*corev1.Pod]
-	// Requests are Sundown's own. Those about other objects are ignored.
+	// Requests are Sundown's own. The renewals of its Lease show when it was running.
 	Requests []localcluster.Request
+	// Others is what everyone else did. Without it, who asked for a termination is not judged.
+	Others *localcluster.Others
 }
 
 // Node is what happened under one node's name.
@@ -51,12 +53,24 @@ type Call struct {
 	Terminate bool
 	// Live is the Node as the API server had it when a terminate call came, or nil if it could not be read.
 	Live *corev1.Node
+	// LivePods are the node's pods at that moment, or nil if they could not be read.
+	LivePods *corev1.PodList
 }
 
 // at returns the last state at or before the revision, if the object existed then.
 func (h History[T]) at(revision uint64) (object T, exists bool) {
 	for _, state := range h {
 		if state.Revision <= revision {
+			object, exists = state.Object, !state.Gone
+		}
+	}
+	return object, exists
+}
+
+// seenBy returns the last state that the watch had delivered by that time, if the object existed then.
+func (h History[T]) seenBy(limit time.Time) (object T, exists bool) {
+	for _, state := range h {
+		if !state.Seen.After(limit) {
 			object, exists = state.Object, !state.Gone
 		}
 	}

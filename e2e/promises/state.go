@@ -3,6 +3,9 @@ package promises
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
+
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/statemachine"
 )
@@ -28,9 +31,19 @@ func (s *story) checkReasons(w write) {
 	cause, detail := v1alpha1.BlockedBy(w.after), w.after.Annotations[v1alpha1.AnnotationDetail]
 	switch {
 	case cause == v1alpha1.BlockedBy(w.before) && detail == w.before.Annotations[v1alpha1.AnnotationDetail]:
-	case (cause == "") != (detail == ""):
+	case (cause == "") != (detail == "") && (cause == "" || !annotationsAreFull(w.after)):
 		s.brokeBy(w, Reasons, "left blocked-by %q with the detail %q", cause, detail)
 	case cause != "" && !slices.Contains(v1alpha1.Causes(), cause):
 		s.brokeBy(w, Reasons, "gave the unknown cause %q", cause)
 	}
+}
+
+// annotationsAreFull reports whether a detail and the records might not fit, so that a label has to do.
+func annotationsAreFull(node *corev1.Node) bool {
+	const roomForOurs = 16 << 10
+	size := roomForOurs
+	for key, value := range node.Annotations {
+		size += len(key) + len(value)
+	}
+	return size > validation.TotalAnnotationSizeLimitB
 }

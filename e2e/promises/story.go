@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -21,8 +22,10 @@ type story struct {
 	Node
 	pods     []History[*corev1.Pod]
 	requests []localcluster.Request
-	writes   []write
-	found    []Violation
+	// events are when Sundown recorded an Event about the node.
+	events []time.Time
+	writes []write
+	found  []Violation
 }
 
 // write is one of Sundown's patches that the API server stored.
@@ -47,6 +50,9 @@ func newStory(record Record, node Node) (*story, error) {
 		aboutNode := r.Resource == "nodes" && r.Name == node.Name
 		if aboutNode || (r.Resource == "pods" && (r.FieldSelector == "spec.nodeName="+node.Name || podNames[r.Namespace+"/"+r.Name])) {
 			s.requests = append(s.requests, r)
+		}
+		if r.Resource == "events" && strings.HasPrefix(r.Name, node.Name+".") && tookEffect(r) {
+			s.events = append(s.events, r.Time)
 		}
 		if aboutNode && r.Verb == "patch" && tookEffect(r) {
 			if err := s.replay(r); err != nil {
@@ -99,6 +105,16 @@ func (s *story) writeTo(index int) (write, bool) {
 		}
 	}
 	return write{}, false
+}
+
+// machineReplacedBy reports whether, by the state at that index, the name has passed to another Node or machine. The
+// provider's log goes by name, so it may then be about the earlier one.
+func (s *story) machineReplacedBy(index int) bool {
+	now := s.History[index].Object
+	return s.History[:index].ever(func(then *corev1.Node) bool {
+		return then.UID != now.UID || then.Status.NodeInfo.SystemUUID != now.Status.NodeInfo.SystemUUID ||
+			then.Status.NodeInfo.MachineID != now.Status.NodeInfo.MachineID
+	})
 }
 
 func (s *story) broke(promise Promise, format string, args ...any) {

@@ -12,13 +12,15 @@ import (
 	"sync"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const auditFile = "audit.log"
 
 // Node deletes are logged with their body because a dry run is declared there, and
-// node patches because they tell what Sundown wrote from what others did.
+// node patches because they tell what Sundown wrote from what others did. The
+// last two rules are for [Others].
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -36,12 +38,24 @@ rules:
   resources: [{group: "", resources: [nodes]}]
 - level: Metadata
   users: ["` + sundownUser + `"]
+- level: RequestResponse
+  omitManagedFields: true
+  verbs: [create, update, patch]
+  resources:
+  - {group: "", resources: [nodes, nodes/status]}
+  - {group: rbac.authorization.k8s.io, resources: [clusterroles, clusterrolebindings]}
+  - {group: sundown.dev, resources: [terminationpolicies]}
+- level: Request
+  verbs: [delete, deletecollection]
+  resources:
+  - {group: "", resources: [nodes]}
+  - {group: rbac.authorization.k8s.io, resources: [clusterroles, clusterrolebindings]}
 `
 
 // Request is one API call that Sundown's service account made.
 type Request struct {
-	// Time is when the API server received it.
-	Time time.Time
+	// Time is when the API server received it, and Answered when it replied.
+	Time, Answered time.Time
 	// Verb is as RBAC names it: get, list, watch, create, patch and so on.
 	Verb string
 	// Resource and the rest are empty for calls such as discovery.
@@ -59,10 +73,28 @@ type Request struct {
 // they were answered. A watch counts once, when it starts. It needs
 // [Options.Audit], and each call reads only what is new in the log.
 func (c *Cluster) Requests() ([]Request, error) {
+	requests, _, err := c.readAudit()
+	return requests, err
+}
+
+// Others returns what everyone but Sundown has done so far that can lead to a
+// removal. It needs [Options.Audit].
+func (c *Cluster) Others() (Others, error) {
+	_, others, err := c.readAudit()
+	return others, err
+}
+
+func (c *Cluster) readAudit() ([]Request, Others, error) {
 	if !c.options.Audit {
-		return nil, errors.New("requests are not recorded: start the cluster with Options.Audit")
+		return nil, Others{}, errors.New("requests are not recorded: start the cluster with Options.Audit")
 	}
-	return c.audit.read(c.path(auditFile))
+	a := &c.audit
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.readOn(c.path(auditFile)); err != nil {
+		return nil, Others{}, err
+	}
+	return slices.Clone(a.requests), Others{Nodes: slices.Clone(a.others.Nodes), Policies: slices.Clone(a.others.Policies)}, nil
 }
 
 func (c *Cluster) auditFlags() ([]string, error) {
@@ -79,52 +111,65 @@ type auditLog struct {
 	mu       sync.Mutex
 	offset   int64
 	requests []Request
+	others   Others
+	grants   grants
 }
 
-func (a *auditLog) read(path string) ([]Request, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (a *auditLog) readOn(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = file.Close() }()
 	if _, err := file.Seek(a.offset, io.SeekStart); err != nil {
-		return nil, err
+		return err
 	}
 	for lines := bufio.NewReader(file); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) { // a partial line is still being written
-			return slices.Clone(a.requests), nil
+			return nil
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		a.offset += int64(len(line))
-		var event auditEvent
-		if err := json.Unmarshal(line, &event); err != nil {
-			return nil, fmt.Errorf("parse %s: %w", path, err)
-		}
-		// A watch is logged when it starts and again when it ends.
-		if event.Verb != "watch" || event.Stage == "ResponseStarted" {
-			a.requests = append(a.requests, event.request())
+		if err := a.add(line); err != nil {
+			return fmt.Errorf("parse %s: %w", path, err)
 		}
 	}
+}
+
+func (a *auditLog) add(line []byte) error {
+	var event auditEvent
+	if err := json.Unmarshal(line, &event); err != nil {
+		return err
+	}
+	if event.User.Username != sundownUser {
+		return a.addOthers(event)
+	}
+	// A watch is logged when it starts and again when it ends.
+	if event.Verb != "watch" || event.Stage == "ResponseStarted" {
+		a.requests = append(a.requests, event.request())
+	}
+	return nil
 }
 
 // auditEvent is the part of audit.k8s.io/v1 Event that we need; its own type
 // would bring in k8s.io/apiserver.
 type auditEvent struct {
-	Stage, Verb, RequestURI  string
-	RequestReceivedTimestamp time.Time
-	ObjectRef                struct{ Resource, Subresource, Namespace, Name string }
-	ResponseStatus           struct{ Code int }
-	RequestObject            json.RawMessage
+	Stage, Verb, RequestURI                  string
+	RequestReceivedTimestamp, StageTimestamp time.Time
+	User                                     authenticationv1.UserInfo
+	ImpersonatedUser                         *authenticationv1.UserInfo
+	ObjectRef                                struct{ Resource, Subresource, Namespace, Name string }
+	ResponseStatus                           struct{ Code int }
+	RequestObject, ResponseObject            json.RawMessage
 }
 
 func (e auditEvent) request() Request {
 	return Request{
 		Time:        e.RequestReceivedTimestamp,
+		Answered:    e.StageTimestamp,
 		Verb:        e.Verb,
 		Resource:    e.ObjectRef.Resource,
 		Subresource: e.ObjectRef.Subresource,

@@ -1,0 +1,102 @@
+package promises
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/hack/localcluster"
+)
+
+// checkAuthority traces each terminate call to a request that still stood, or to a policy's scale-down.
+func (s *story) checkAuthority(others *localcluster.Others) {
+	if others == nil {
+		return
+	}
+	for _, call := range s.Machine.Calls {
+		if !call.Terminate || s.scaledDown(call, others.Policies) {
+			continue
+		}
+		since := s.lastInService(call, others.Nodes)
+		var askers []string
+		entitled := false
+		for _, r := range others.Nodes {
+			if r.Time.Before(call.At) && !r.Answered.Before(since) && s.asksForRemoval(r, call) {
+				askers, entitled = append(askers, r.User), entitled || r.MayDelete
+			}
+		}
+		switch {
+		case entitled:
+		case len(askers) == 0:
+			s.broke(Authority, "the provider was told to terminate the machine, and nobody had asked for that")
+		default:
+			s.broke(Authority, "the provider was told to terminate the machine at the request of %s, who may not delete the Node", askers[0])
+		}
+	}
+}
+
+// scaledDown reports whether the removal is automatic, under a policy that had been told to remove nodes.
+func (s *story) scaledDown(call Call, policies []localcluster.PolicyWrite) bool {
+	candidates := s.History
+	if call.Live != nil && call.Live.UID == call.UID {
+		candidates = History[*corev1.Node]{{Object: call.Live}}
+	}
+	return candidates.ever(func(node *corev1.Node) bool {
+		removal := stateOf(node).Removal
+		return removal != nil && removal.Automatic && slices.ContainsFunc(policies, func(w localcluster.PolicyWrite) bool {
+			return w.Time.Before(call.At) && w.Policy.Spec.Underutilized.Removes() &&
+				s.History.ever(func(n *corev1.Node) bool { return n.Labels[v1alpha1.LabelPolicy] == w.Policy.Name })
+		})
+	})
+}
+
+// lastInService returns when a write last left the Node in service: requests before that were cancelled, or were for
+// an earlier Node of its name.
+func (s *story) lastInService(call Call, requests []localcluster.NodeRequest) (last time.Time) {
+	forcedOff := s.commitWasForcedOff()
+	for _, r := range requests {
+		if r.Result == nil || r.Result.UID != call.UID || !r.Answered.Before(call.At) {
+			continue
+		}
+		if r.Verb == "create" || (!onItsWayOut(r.Result) && !forcedOff) {
+			last = r.Time
+		}
+	}
+	for _, w := range s.writes {
+		if onItsWayOut(w.before) && !onItsWayOut(w.after) && w.at.After(last) && w.at.Before(call.At) && !forcedOff {
+			last = w.at
+		}
+	}
+	return last
+}
+
+// asksForRemoval tells a request from a write that merely found the node leaving, and from a restored backup.
+func (s *story) asksForRemoval(r localcluster.NodeRequest, call Call) bool {
+	switch {
+	case r.Verb == "deletecollection":
+		selector, err := labels.Parse(r.LabelSelector)
+		return err == nil && s.History.ever(func(node *corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) })
+	case r.Result == nil:
+		return r.Name == s.Name
+	case r.Result.UID != call.UID || !onItsWayOut(r.Result) || hasForeignRecords(r.Result):
+		return false
+	case r.Verb == "create":
+		return true
+	}
+	i := s.indexOf(r.Result.ResourceVersion)
+	return i < 1 || !onItsWayOut(s.History[i-1].Object)
+}
+
+func hasForeignRecords(node *corev1.Node) bool {
+	_, stateErr := v1alpha1.ReadState(node)
+	_, commitErr := v1alpha1.ReadCommit(node)
+	return errors.Is(errors.Join(stateErr, commitErr), v1alpha1.ErrForeignRecord)
+}
+
+func onItsWayOut(node *corev1.Node) bool {
+	return v1alpha1.PhaseOf(node).Leaving() || v1alpha1.Committed(node) || node.DeletionTimestamp != nil
+}
