@@ -1,4 +1,5 @@
 // Command workload is what the tests' pods run on kind. Its termination message lists how it was asked to stop.
+// Given a body and URLs, it posts the body to each instead, and prints the answers.
 package main
 
 import (
@@ -20,6 +21,9 @@ func main() {
 }
 
 func run() error {
+	if len(os.Args) > 2 {
+		return post(os.Args[1], os.Args[2:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 
