@@ -62,7 +62,7 @@ func renderChart(t *testing.T, args ...string) (string, error) {
 	}
 	require.NoError(t, err)
 	output, err := exec.CommandContext(t.Context(), found[programs.Helm],
-		append([]string{"template", "sundown", "../charts/sundown", "--kubeconfig=" + os.DevNull}, args...)...).CombinedOutput()
+		append([]string{"template", "sundown", shippedChart, "--kubeconfig=" + os.DevNull}, args...)...).CombinedOutput()
 	return string(output), err
 }
 
@@ -126,9 +126,10 @@ func TestTheChartTakesItsValues(t *testing.T) {
 func TestTheChartNamesABadValue(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string]string{
-		"replica=3":                   "replica",
-		"replicas=0":                  "replicas",
-		"providers.http.url=machines": "url",
+		"replica=3":                       "replica",
+		"extraExemptUsers={infra/reaper}": "system:serviceaccount:infra:reaper",
+		"replicas=0":                      "replicas",
+		"providers.http.url=machines":     "url",
 		"defaultPolicy.enabled=true,defaultPolicy.spec.provider=AWS": "providers.aws.clusterName",
 	} {
 		output, err := renderChart(t, "--set", value)

@@ -25,11 +25,14 @@ certManager:
   enabled: false
 
 # Deletes by these users never reach the webhook. They delete Nodes whose machines are gone already.
-# A list that you give replaces this one, so keep these in it.
+# A list that you give replaces this one. To add to it, use extraExemptUsers.
 exemptUsers:
   - system:serviceaccount:kube-system:node-controller
   - system:serviceaccount:kube-system:cloud-controller-manager
   - system:serviceaccount:kube-system:generic-garbage-collector
+  - system:serviceaccount:kube-system:hcloud-cloud-controller-manager
+  - system:serviceaccount:openshift-machine-api:machine-api-controllers
+extraExemptUsers: []
 
 providers:
   aws:
@@ -49,5 +52,7 @@ defaultPolicy:
   spec: {}
 
 uninstall:
+  # The Job that releases the nodes before `helm uninstall` removes anything. Under any other tool it does nothing.
+  enabled: true
   # How long `helm uninstall` waits for removals that cannot be cancelled. Keep it below Helm's own --timeout.
   timeout: 4m

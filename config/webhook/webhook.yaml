@@ -29,11 +29,13 @@ webhooks:
     matchConditions:
       - name: not-sundown
         expression: request.userInfo.username != 'system:serviceaccount:sundown-system:sundown'
-      # They delete Nodes whose machines are gone already. Add your platform's here.
+      # They delete Nodes whose machines are gone already. To add your platform's, append a condition.
       - name: not-system-clean-up
         expression: >-
           !(request.userInfo.username in [
           'system:serviceaccount:kube-system:node-controller',
           'system:serviceaccount:kube-system:cloud-controller-manager',
-          'system:serviceaccount:kube-system:generic-garbage-collector'
+          'system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:hcloud-cloud-controller-manager',
+          'system:serviceaccount:openshift-machine-api:machine-api-controllers'
           ])

@@ -18,16 +18,18 @@ var ErrNoCommit = errors.New("the commit is not in this checkout")
 // Release is an earlier Sundown.
 type Release struct {
 	// Config is its kustomization config/default, for [Cluster.Apply].
-	Config  string
+	Config string
+	// Chart is its Helm chart.
+	Chart   string
 	program string
 }
 
 // BuildRelease builds the controller of a commit, unless .cache has it already. A shallow clone fetches the commit.
 func (c *Cluster) BuildRelease(ctx context.Context, commit string) (Release, error) {
 	// In the checkout's own mode, so that Go has compiled the dependencies already.
-	name := fmt.Sprintf("%s-%s-%s-race-%t", commit, runtime.GOOS, runtime.GOARCH, c.options.Race)
+	name := fmt.Sprintf("%.12s-%s-%s-race-%t", commit, runtime.GOOS, runtime.GOARCH, c.options.Race)
 	dir := filepath.Join(c.root, ".cache", "releases", name)
-	release := Release{Config: filepath.Join(dir, "config", "default"), program: filepath.Join(dir, "sundown")}
+	release := Release{Config: filepath.Join(dir, "config", "default"), Chart: filepath.Join(dir, "charts", "sundown"), program: filepath.Join(dir, "sundown")}
 	if _, err := os.Stat(release.program); err == nil {
 		return release, nil
 	}
@@ -42,11 +44,16 @@ func (c *Cluster) BuildRelease(ctx context.Context, commit string) (Release, err
 	if err != nil {
 		return Release{}, err
 	}
-	archive := filepath.Join(staging, "source.tar")
+	source, err := c.tempDir(c.Dir)
+	if err != nil {
+		return Release{}, err
+	}
+	archive := filepath.Join(source, "source.tar")
 	for _, step := range [][]string{
 		{"git", "archive", "--output=" + archive, commit},
-		{"tar", "-xf", archive, "-C", staging},
-		{"go", "build", "-C", staging, "-buildvcs=false", fmt.Sprintf("-race=%t", c.options.Race), "-o", "sundown", "./cmd/sundown"},
+		{"tar", "-xf", archive, "-C", source},
+		{"tar", "-xf", archive, "-C", staging, "config", "charts"},
+		{"go", "build", "-C", source, "-buildvcs=false", fmt.Sprintf("-race=%t", c.options.Race), "-o", filepath.Join(staging, "sundown"), "./cmd/sundown"},
 	} {
 		if _, err := c.inCheckout(ctx, step...); err != nil {
 			return Release{}, err

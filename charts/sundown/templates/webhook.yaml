@@ -39,7 +39,15 @@ webhooks:
     matchConditions:
       - name: not-sundown
         expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:sundown'
-      {{- with .Values.exemptUsers }}
+      {{- $exempt := .Values.exemptUsers | default list }}
+      {{- range .Values.extraExemptUsers }}
+      {{- $user := trim . }}
+      {{- if regexMatch "^[a-z0-9-]+/[a-z0-9.-]+$" $user }}
+      {{- fail (printf "extraExemptUsers takes user names: for the service account %s, write system:serviceaccount:%s" $user (replace "/" ":" $user)) }}
+      {{- end }}
+      {{- $exempt = append $exempt $user }}
+      {{- end }}
+      {{- with $exempt }}
       - name: not-system-clean-up
         expression: {{ printf "!(request.userInfo.username in %s)" (toJson .) | quote }}
       {{- end }}
