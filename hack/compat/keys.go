@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
@@ -50,6 +53,18 @@ func keysIn(file *ast.File, info *types.Info) (entries []string) {
 		}
 		return true
 	})
+	return entries
+}
+
+// roleKeys returns those of the role labels that keep a node from a policy with no selector. They are matched by
+// pattern, so no constant spells them out.
+func roleKeys() (entries []string) {
+	for _, role := range []string{"control-plane", "controlplane", "etcd", "master"} {
+		key := "node-role.kubernetes.io/" + role
+		if !new(v1alpha1.TerminationPolicy).Matches(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: ""}}}) {
+			entries = append(entries, "key "+key)
+		}
+	}
 	return entries
 }
 

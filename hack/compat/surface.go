@@ -13,7 +13,7 @@ func readSurface(ctx context.Context, m *module) ([]string, error) {
 	keys, keysErr := readKeys(m)
 	metrics, metricsErr := readMetrics()
 	fields, fieldsErr := readPolicyFields(filepath.Join(m.dir, "config", "crd", "sundown.dev_terminationpolicies.yaml"))
-	surface := slices.Concat(flags, keys, labelValues(), metrics, fields)
+	surface := slices.Concat(flags, keys, roleKeys(), labelValues(), metrics, fields)
 	slices.Sort(surface)
 	return slices.Compact(surface), errors.Join(flagsErr, keysErr, metricsErr, fieldsErr)
 }
