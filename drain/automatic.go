@@ -21,13 +21,14 @@ func (p Plan) Protections() []Blocker {
 		if pod.Treatment == Ignore || pod.object.DeletionTimestamp != nil {
 			continue
 		}
-		marker, marked := waitMarker(pod.object)
-		switch safe, scratch := safeToEvict(pod.object), scratchVolumes(pod.object); {
+		marker, marked := waitMarker(pod.object, p.now)
+		unsafe, vetoed := veto(pod.object, autoscalerSafeToEvict)
+		switch scratch := scratchVolumes(pod.object); {
 		case marked:
 			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, marker.String()+"; wait for it to finish, or remove that marker"))
+		case vetoed && !daemon(pod.object) && !mirror(pod.object): // cluster-autoscaler passes over those two
+			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, unsafe.kind+" "+unsafe.key+" is not true; remove it, or delete the node yourself"))
 		case pod.Treatment == Stay:
-		case safe == v1alpha1.Off || safe == v1alpha1.Unreadable:
-			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, "annotation "+autoscalerSafeToEvict+" is not true; remove it, or delete the node yourself"))
 		case bare(pod.object):
 			blockers = append(blockers, pod.block(v1alpha1.CauseBarePod, "it has no controller, so nothing would replace it; "+acceptLoss))
 		case len(scratch) > 0:
@@ -46,8 +47,12 @@ func nodeProtections(node *corev1.Node) []Blocker {
 		keys = append(slices.Clone(keys), v1alpha1.AnnotationScaleDownDisabled)
 	}
 	var blockers []Blocker
-	if marker, found := protection(node.Annotations, node.Labels, keys); found {
-		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "the node's "+marker.String()+"; remove that marker, or delete the node yourself"))
+	for _, m := range markersOf(&node.ObjectMeta, keys...) {
+		// Karpenter reads a duration only on a pod.
+		if _, timed := m.duration(); m.setting.Protects() && !timed {
+			blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "the node's "+m.String()+"; remove that marker, or delete the node yourself"))
+			break
+		}
 	}
 	if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == TaintToBeDeleted }) {
 		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "cluster-autoscaler is removing the node itself (taint "+TaintToBeDeleted+"); leave it to that"))

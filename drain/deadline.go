@@ -1,45 +1,186 @@
 package drain
 
 import (
+	"fmt"
 	"math"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/text"
 )
 
-// meetDeadline deletes the pod if waiting any longer would cost it grace, and reports whether that time has come.
+// evictionTimeout is how long a delete waits for the eviction before it to take effect.
+const evictionTimeout = 3 * time.Second
+
+// halfway is when half of the time to the deadline has gone.
+func (p Progress) halfway() time.Time {
+	start := p.Started
+	if p.DeadlineSeen.After(start) {
+		start = p.DeadlineSeen
+	}
+	return start.Add(p.Deadline.Sub(start) / 2)
+}
+
+// overrideAt is when the pod stops waiting for its budget, its marker or its turn: in time to have
+// its whole grace, but never in the first half.
+func (p Progress) overrideAt(pod *corev1.Pod) time.Time {
+	if at := p.Deadline.Add(-graceOf(pod)); at.After(p.halfway()) {
+		return at
+	}
+	return p.halfway()
+}
+
+func (p Progress) deadlineBinds(pod *Pod) bool { return !p.Deadline.IsZero() && pod.Group != GroupOwn }
+
+// timeLeft is never less than a second, since a grace of 0 would be a forced deletion.
+func (r *round) timeLeft() time.Duration {
+	return max(r.plan.progress.Deadline.Sub(r.now), time.Second)
+}
+
+// meetDeadline stops the pod if its time has come, and reports whether it has.
 func (r *round) meetDeadline(pod *Pod) bool {
-	deadline, object := r.plan.progress.Deadline, pod.object
-	if deadline.IsZero() || pod.Group == GroupOwn {
+	progress := r.plan.progress
+	switch {
+	case !progress.deadlineBinds(pod):
+		return false
+	case pod.Treatment == Terminating:
+		r.shortenGrace(pod)
+		return false
+	case !r.reached(progress.overrideAt(pod.object)):
 		return false
 	}
-	left := max(deadline.Sub(r.now), time.Second)
-	grace := max(seconds(min(left, graceOf(object))), 1)
+	r.Enforcing = true
 
-	if object.DeletionTimestamp != nil {
-		// A second delete counts its grace from the first, and can only shorten it.
-		given := ptr.Deref(object.DeletionGracePeriodSeconds, 0)
-		began := object.DeletionTimestamp.Add(-time.Duration(given) * time.Second)
-		if grace = max(seconds(r.now.Add(left).Sub(began)), 1); grace+1 >= given {
-			return false
-		}
-	} else if !r.reached(deadline.Add(-graceOf(object))) {
-		return false
+	if !r.evictionFailed(pod) {
+		r.explainEviction(pod)
+		r.evictAtOnce(pod)
+		return true
 	}
-
-	last, stamp := r.attempts[Target{ActionDelete, object.UID}], Clock(deadline)
-	if last.Outcome == Refused {
-		r.block(pod.block(v1alpha1.CauseEviction, "the deadline has come, but deleting it was refused, and is being tried again: "+last.Message))
-	}
-	r.keep(Target{ActionDelete, object.UID})
-	if (!last.InFlight && last.Stamp != stamp) || (last.pending() && r.reached(last.RetryAt)) {
-		move := pod.move(ActionDelete, stamp)
-		move.GraceSeconds = grace
-		r.send(pod, move)
+	r.delete(pod, max(seconds(min(r.timeLeft(), graceOf(pod.object))), 1))
+	if r.attempts[Target{ActionDelete, pod.object.UID}].Outcome == Refused {
+		// Whatever refuses the delete does not see an eviction, which the budget may yet allow.
+		r.evict(pod)
 	}
 	return true
+}
+
+// evictionFailed reports whether the pod has had its last eviction attempt. Only an eviction tells a
+// Job that the pod was not at fault, and whatever refused an earlier one may have changed its mind.
+func (r *round) evictionFailed(pod *Pod) bool {
+	last := r.attempts[Target{ActionEvict, pod.object.UID}]
+	switch {
+	case r.attempts[Target{ActionDelete, pod.object.UID}].Deadline.Equal(r.plan.progress.Deadline):
+		return true
+	case last.InFlight || last.Outcome == Accepted:
+		return r.sentAgo(last, evictionTimeout)
+	}
+	return !last.RetryAt.IsZero() && !r.predatesOverride(pod, last)
+}
+
+func (r *round) predatesOverride(pod *Pod, last Attempt) bool {
+	return !last.Queued.IsZero() && last.Queued.Before(r.plan.progress.overrideAt(pod.object))
+}
+
+// evictAtOnce does not queue behind the other evictions of the pod's budget.
+func (r *round) evictAtOnce(pod *Pod) {
+	move := r.eviction(pod)
+	switch last := r.attempts[move.Target]; {
+	case last.InFlight && last.Sent.IsZero() && r.predatesOverride(pod, last):
+		// It may be in that queue. Left out of Wanted it is dropped, and the next pass asks again.
+	case last.InFlight:
+		r.keep(move)
+	case last.Outcome != Accepted:
+		r.reached(r.now.Add(evictionTimeout))
+		r.send(pod, move)
+	}
+}
+
+// limitGrace makes an eviction end its pod by the deadline. A later delete could not be relied on
+// for that, since a kubelet that has begun to stop a pod may keep to the first grace.
+func (r *round) limitGrace(pod *Pod, move *Move) {
+	progress := r.plan.progress
+	if !progress.deadlineBinds(pod) {
+		return
+	}
+	if left := seconds(r.timeLeft()); left < seconds(graceOf(pod.object)) {
+		move.GraceSeconds = left
+		r.warn(fmt.Sprintf("pod %s: its grace of %s is cut short by the deadline, %s", pod, graceOf(pod.object), Clock(progress.Deadline)))
+	}
+	overridden := !r.now.Before(progress.overrideAt(pod.object))
+	if overridden && graceOf(pod.object) == 0 {
+		move.GraceSeconds = 1
+	}
+	if overridden || move.GraceSeconds > 0 {
+		move.Deadline = progress.Deadline
+	}
+}
+
+// shortenGrace is for a pod that was terminating before the deadline was set.
+func (r *round) shortenGrace(pod *Pod) {
+	// A second delete counts its grace from the first, and can only shorten it.
+	given := ptr.Deref(pod.object.DeletionGracePeriodSeconds, 0)
+	began := pod.object.DeletionTimestamp.Add(-time.Duration(given) * time.Second)
+	if grace := max(seconds(r.now.Add(r.timeLeft()).Sub(began)), 1); grace+1 < given {
+		r.Enforcing = true
+		r.delete(pod, grace)
+	}
+}
+
+func (r *round) delete(pod *Pod, grace int64) {
+	move := pod.move(ActionDelete, Clock(r.plan.progress.Deadline))
+	move.GraceSeconds, move.Deadline = grace, r.plan.progress.Deadline
+	last := r.attempts[move.Target]
+	if last.Outcome == Refused {
+		r.block(pod.block(v1alpha1.CauseEviction, "the deadline has come, but deleting it was refused, and is being tried again: "+last.Message))
+	} else {
+		r.explainDelay(pod, move.Target, v1alpha1.CauseEviction)
+	}
+	r.keep(move)
+	if (!last.InFlight && last.Stamp != move.Stamp) || (last.pending() && r.reached(last.RetryAt)) {
+		r.send(pod, move)
+	}
+}
+
+// CutShort returns a warning for each pod that would, or might, get less than its grace under that
+// deadline. A drain that has not started is taken to start now.
+func (p Plan) CutShort(deadline time.Time) []string {
+	progress := p.progress
+	if progress.Deadline = deadline; progress.Started.IsZero() {
+		progress.Started = p.now
+	}
+	leftAt := func(t time.Time) time.Duration {
+		return max(min(deadline.Sub(t), deadline.Sub(p.now)).Round(time.Second), time.Second)
+	}
+	whole, half := leftAt(p.now), leftAt(progress.halfway())
+
+	var warnings []string
+	firstWave := math.MaxInt
+	for i := range p.Pods {
+		pod := &p.Pods[i]
+		if !progress.deadlineBinds(pod) || (!pod.Holds() && !pod.StopsLast) {
+			continue
+		}
+		firstWave = min(firstWave, pod.wave())
+		mayWait := pod.Treatment != Evict || pod.wave() > firstWave || pod.budgets.judge(pod.object) != free
+		var warning string
+		switch grace, ends := graceOf(pod.object), pod.object.DeletionTimestamp; {
+		case ends != nil:
+			if ends.Sub(p.now) > whole+time.Second {
+				warning = "the deadline would cut short its grace, which ends at " + Clock(ends.Time)
+			}
+		case grace > whole:
+			warning = fmt.Sprintf("the deadline would cut short its grace of %s, to %s at most", grace, whole)
+		case grace > half && mayWait:
+			warning = fmt.Sprintf("the deadline may cut short its grace of %s, to %s if it has to wait", grace, half)
+		}
+		if warning != "" {
+			warnings = append(warnings, text.Line(fmt.Sprintf("pod %s: %s; set a later deadline to avoid that", pod, warning)))
+		}
+	}
+	return warnings
 }
 
 // seconds rounds up, so that a timer that fires a moment late takes nothing from a pod.

@@ -4,33 +4,36 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
 // Markers that people have put on pods for other tools.
 const (
-	karpenterDoNotDisrupt = "karpenter.sh/do-not-disrupt"
-	clusterAPIDrain       = "cluster.x-k8s.io/drain"
-	autoscalerSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	autoscalerSafeVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	karpenterDoNotDisrupt  = "karpenter.sh/do-not-disrupt"
+	clusterAPIDrain        = "cluster.x-k8s.io/drain"
+	autoscalerSafeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	autoscalerSafeVolumes  = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	autoscalerEvictDaemons = "cluster-autoscaler.kubernetes.io/enable-ds-eviction"
 )
 
 var (
-	drainLabels      = []string{v1alpha1.LabelDrain, clusterAPIDrain}
+	drainKeys        = []string{v1alpha1.LabelDrain, clusterAPIDrain}
 	doNotDisruptKeys = []string{v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt}
+	foreignKeys      = []string{
+		karpenterDoNotDisrupt, clusterAPIDrain, autoscalerSafeToEvict, autoscalerSafeVolumes, autoscalerEvictDaemons, corev1.MirrorPodAnnotationKey,
+	}
 )
 
 // Markers returns those of the pod's annotations that this package reads, for a cache that keeps no others.
 func Markers(pod *corev1.Pod) map[string]string {
 	var markers map[string]string
-	for _, key := range []string{
-		v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt, autoscalerSafeToEvict, autoscalerSafeVolumes,
-		v1alpha1.AnnotationSurge, corev1.MirrorPodAnnotationKey,
-	} {
-		if value, ok := pod.Annotations[key]; ok {
+	for key, value := range pod.Annotations {
+		if v1alpha1.InDomain(key) || slices.Contains(foreignKeys, key) {
 			if markers == nil {
 				markers = map[string]string{}
 			}
@@ -40,42 +43,70 @@ func Markers(pod *corev1.Pod) map[string]string {
 	return markers
 }
 
-// marker is a key that protects a pod, or a node.
+// marker is a label or an annotation that says how to treat a pod, or a node.
 type marker struct {
 	kind, key, value string
+	// setting is the value, read as a switch.
+	setting v1alpha1.Switch
 	// unreadable markers protect too: whoever set one wanted something other than the default.
 	unreadable bool
+	// until is when the marker stops protecting; zero if it never does.
+	until time.Time
 }
 
 func (m marker) String() string {
-	if m.unreadable {
+	switch {
+	case m.unreadable:
 		return fmt.Sprintf("%s %s has the unreadable value %.40q, which counts as protection", m.kind, m.key, m.value)
+	case !m.until.IsZero():
+		return fmt.Sprintf("%s %s=%s protects it until %s", m.kind, m.key, v1alpha1.Normalize(m.value), Clock(m.until))
 	}
 	return fmt.Sprintf("%s %s=%s", m.kind, m.key, v1alpha1.Normalize(m.value))
 }
 
-// protection finds the first of the switches that is on. Labels count as well as annotations, since
-// the two are easily mixed up and the mistake would cost a pod.
-func protection(annotations, labels map[string]string, keys []string) (marker, bool) {
-	for _, key := range keys {
-		if s := v1alpha1.ReadSwitch(annotations, key); s.Protects() {
-			return marker{"annotation", key, annotations[key], s == v1alpha1.Unreadable}, true
-		}
-		if s := v1alpha1.ReadSwitch(labels, key); s.Protects() {
-			return marker{"label", key, labels[key], s == v1alpha1.Unreadable}, true
+// markersOf finds the keys among both annotations and labels. Whatever protects is read this way,
+// since the two are easily mixed up and the mistake would cost a pod.
+func markersOf(object *metav1.ObjectMeta, keys ...string) []marker {
+	var found []marker
+	look := func(kind string, values map[string]string, key string) {
+		if setting := v1alpha1.ReadSwitch(values, key); setting != v1alpha1.Unset {
+			found = append(found, marker{kind: kind, key: key, value: values[key], setting: setting, unreadable: setting == v1alpha1.Unreadable})
 		}
 	}
-	return marker{}, false
+	for _, key := range keys {
+		look("annotation", object.Annotations, key)
+		look("label", object.Labels, key)
+	}
+	return found
 }
 
-// waitMarker finds what asks a drain to wait until the pod has finished.
-func waitMarker(pod *corev1.Pod) (marker, bool) {
-	if m, found := protection(pod.Annotations, pod.Labels, doNotDisruptKeys); found {
-		return m, true
+// duration reads the form of Karpenter's marker that protects a pod for so long after its start.
+func (m marker) duration() (time.Duration, bool) {
+	if m.key != karpenterDoNotDisrupt || m.setting != v1alpha1.Unreadable {
+		return 0, false
 	}
-	for _, key := range drainLabels {
-		if value, ok := pod.Labels[key]; ok && v1alpha1.Normalize(value) != v1alpha1.DrainSkip {
-			return marker{"label", key, value, v1alpha1.Normalize(value) != v1alpha1.DrainWaitCompleted}, true
+	parsed, err := v1alpha1.ParseDeadline(m.value)
+	return parsed.After, err == nil && parsed.At.IsZero()
+}
+
+// waitMarker finds what asks a drain, at this time, to wait for the pod.
+func waitMarker(pod *corev1.Pod, now time.Time) (marker, bool) {
+	for _, m := range markersOf(&pod.ObjectMeta, doNotDisruptKeys...) {
+		if duration, timed := m.duration(); timed {
+			// A pod that has not started has all of its time to come.
+			if m.unreadable = false; pod.Status.StartTime != nil {
+				m.until = pod.Status.StartTime.Add(duration)
+			}
+		}
+		if m.setting.Protects() && (m.until.IsZero() || now.Before(m.until)) {
+			return m, true
+		}
+	}
+	for _, m := range markersOf(&pod.ObjectMeta, drainKeys...) {
+		// "drain" is Cluster API's name for an ordinary eviction.
+		if value := v1alpha1.Normalize(m.value); value != v1alpha1.DrainSkip && (m.key != clusterAPIDrain || value != "drain") {
+			m.unreadable = value != v1alpha1.DrainWaitCompleted && value != "waitcompleted"
+			return m, true
 		}
 	}
 	return marker{}, false
@@ -83,10 +114,10 @@ func waitMarker(pod *corev1.Pod) (marker, bool) {
 
 // skipLabel returns the key of the label that leaves the pod where it is. A pod that also asks to be
 // waited for is, since that loses nothing.
-func skipLabel(pod *corev1.Pod) string {
-	for _, key := range drainLabels {
+func skipLabel(pod *corev1.Pod, now time.Time) string {
+	for _, key := range drainKeys {
 		if v1alpha1.Normalize(pod.Labels[key]) == v1alpha1.DrainSkip {
-			if _, wait := waitMarker(pod); !wait {
+			if _, wait := waitMarker(pod, now); !wait {
 				return key
 			}
 		}
@@ -94,18 +125,26 @@ func skipLabel(pod *corev1.Pod) string {
 	return ""
 }
 
-// safeToEvict bears only on scale-down, as it does for cluster-autoscaler, and on what counts as a loss.
-func safeToEvict(pod *corev1.Pod) v1alpha1.Switch {
-	if v1alpha1.Normalize(pod.Annotations[autoscalerSafeToEvict]) == "on-completion" {
-		return v1alpha1.Off
+// veto finds a marker of this key that says anything but true.
+func veto(pod *corev1.Pod, key string) (marker, bool) {
+	for _, m := range markersOf(&pod.ObjectMeta, key) {
+		if m.setting != v1alpha1.On {
+			return m, true
+		}
 	}
-	return v1alpha1.ReadSwitch(pod.Annotations, autoscalerSafeToEvict)
+	return marker{}, false
+}
+
+// consents reports whether the pod's annotation of this key is true. A label can veto that, but not stand in for it.
+func consents(pod *corev1.Pod, key string) bool {
+	_, vetoed := veto(pod, key)
+	return !vetoed && v1alpha1.ReadSwitch(pod.Annotations, key) == v1alpha1.On
 }
 
 // scratchVolumes names the emptyDirs whose loss nobody has accepted. Like cluster-autoscaler, it
 // leaves out those in memory.
 func scratchVolumes(pod *corev1.Pod) []string {
-	if safeToEvict(pod) == v1alpha1.On {
+	if consents(pod, autoscalerSafeToEvict) {
 		return nil
 	}
 	accepted := strings.FieldsFunc(pod.Annotations[autoscalerSafeVolumes], func(r rune) bool { return r == ',' || r == ' ' })
@@ -116,4 +155,25 @@ func scratchVolumes(pod *corev1.Pod) []string {
 		}
 	}
 	return names
+}
+
+// ignoredMarkers describes the pod's keys that look as if they had an effect, and have none.
+func ignoredMarkers(pod *corev1.Pod) []string {
+	var ignored []string
+	unknown := func(kind string, values map[string]string) {
+		for key := range values {
+			known := key == v1alpha1.AnnotationDoNotDisrupt || key == v1alpha1.LabelDrain || strings.HasPrefix(key, v1alpha1.AnnotationSurge)
+			if !known && v1alpha1.InDomain(key) {
+				ignored = append(ignored, fmt.Sprintf("%s %s is unknown on a pod, and is ignored; to protect the pod, use %s", kind, key, v1alpha1.AnnotationDoNotDisrupt))
+			}
+		}
+	}
+	unknown("annotation", pod.Annotations)
+	unknown("label", pod.Labels)
+	for _, key := range drainKeys {
+		if _, labelled := pod.Labels[key]; !labelled && v1alpha1.Normalize(pod.Annotations[key]) == v1alpha1.DrainSkip {
+			ignored = append(ignored, fmt.Sprintf("annotation %s=%s is ignored; make it a label", key, v1alpha1.DrainSkip))
+		}
+	}
+	return ignored
 }

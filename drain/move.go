@@ -29,8 +29,11 @@ type Target struct {
 type Move struct {
 	Target
 	Pod types.NamespacedName
-	// GraceSeconds goes with ActionDelete. It is at least 1, since 0 would be a forced deletion.
+	// GraceSeconds is at least 1 with ActionDelete, since 0 would be a forced deletion. With ActionEvict,
+	// 0 leaves the pod its own grace.
 	GraceSeconds int64
+	// Deadline is set if the move would not be made, or not with this grace, without it.
+	Deadline time.Time
 	// Roll goes with ActionRoll.
 	Roll Roll
 	// Contested is set if the pod matches several budgets, which the API server reports as a plain fault.
@@ -70,13 +73,21 @@ const (
 // Attempt is what is known of the last Move for a pod. Attempts live in the leader's memory, and
 // losing them costs one more request each.
 type Attempt struct {
-	// InFlight is set while a request is out. The other fields then describe the one before, so
+	// Since is when the first request was queued.
+	Since time.Time
+	// Queued and Sent are the latest request's. Sent is zero while it waits for its turn.
+	Queued, Sent time.Time
+	// Deadline is the latest Move's.
+	Deadline time.Time
+	// InFlight is set while a request is queued or out. The fields below then describe the one before, so
 	// that a blocker does not flicker on each retry.
 	InFlight bool
 	Outcome  Outcome
-	// Message is the API server's, after a refusal.
+	// Message is the API server's, unless it accepted the request.
 	Message string
-	Stamp   string
+	// NamespaceTerminating is set if that is why the Outcome is Unknown.
+	NamespaceTerminating bool
+	Stamp                string
 	// Generation is the Deployment's, after an accepted ActionRoll.
 	Generation int64
 	// RetryAt is when to try again if no event gives a reason to sooner.

@@ -19,6 +19,8 @@ type Pass struct {
 	Blockers []Blocker
 	// Unanswered is set while a pod's first eviction has no answer, so that Blockers may be incomplete.
 	Unanswered bool
+	// Enforcing is set once the deadline overrides a pod's budget, marker or turn, or shortens a grace that has begun.
+	Enforcing bool
 	// Warnings add to the plan's.
 	Warnings []string
 	// WakeAt is when the answer changes even if no event comes; zero if never.
@@ -36,14 +38,11 @@ type round struct {
 // Next says what to do now, given the attempts so far.
 func (p Plan) Next(attempts Attempts) Pass {
 	r := &round{now: p.now, plan: p, attempts: attempts}
-	wave := -1
+	order := newOrder()
 	for i := range p.Pods {
 		pod := &p.Pods[i]
 		if !pod.Holds() {
 			continue
-		}
-		if wave < 0 {
-			wave = pod.wave()
 		}
 		overridden := r.meetDeadline(pod)
 		switch {
@@ -54,9 +53,10 @@ func (p Plan) Next(attempts Attempts) Pass {
 		case overridden:
 		case pod.Treatment == Wait:
 			r.block(pod.blockWaiting())
-		case pod.wave() == wave:
+		case order.allows(pod):
 			r.moveOff(pod)
 		}
+		order.note(pod, r.holdsUpLaterWaves(pod))
 	}
 	r.explainRebuffed()
 	return r.Pass
@@ -70,41 +70,36 @@ func (r *round) moveOff(pod *Pod) {
 			return
 		}
 	}
-	if pod.Treatment == Surge && r.surge(pod) {
-		r.keep(Target{ActionRoll, pod.object.UID})
+	if explained := len(r.Blockers); pod.Treatment == Surge && r.surge(pod) {
+		roll := pod.move(ActionRoll, "")
+		r.keep(roll)
+		if len(r.Blockers) == explained {
+			r.explainDelay(pod, roll.Target, v1alpha1.CauseSurge)
+		}
 	} else {
+		r.explainEviction(pod)
 		r.evict(pod)
 	}
 }
 
-// keep lets a move that is in flight go on.
-func (r *round) keep(target Target) {
-	if r.attempts[target].InFlight {
-		r.Wanted = append(r.Wanted, target)
+// keep lets the move go on if it is in flight, unless it rests on another deadline than it would now.
+func (r *round) keep(move Move) {
+	if last := r.attempts[move.Target]; last.InFlight && last.Deadline.Equal(move.Deadline) {
+		r.Wanted = append(r.Wanted, move.Target)
 	}
 }
 
+// evict asks for the pod's eviction, if that is worth a request now.
 func (r *round) evict(pod *Pod) {
-	last := r.attempts[Target{ActionEvict, pod.object.UID}]
-	verdict, stamp := pod.budgets.judge(pod.object), pod.budgets.stamp(pod.object)
-
+	move, verdict := r.eviction(pod), pod.budgets.judge(pod.object)
+	last := r.attempts[move.Target]
 	r.Unanswered = r.Unanswered || last.RetryAt.IsZero()
-	budgetRefused := last.Outcome == RefusedByBudget
-	switch {
-	case budgetRefused && len(pod.budgets) > 0:
-		r.block(pod.block(v1alpha1.CauseDisruptionBudget, pod.budgets.explain(pod.object)))
-	case last.Outcome == Refused || (budgetRefused && stamp == last.Stamp):
-		r.block(pod.block(v1alpha1.CauseEviction, "its eviction was refused, and is being tried again; see to whatever refuses it, or set a deadline: "+last.Message))
-	}
 	if last.InFlight {
-		r.keep(Target{ActionEvict, pod.object.UID})
+		r.keep(move)
 		return
 	}
-
 	due := r.reached(last.RetryAt)
-	if due || (budgetRefused && verdict != denied && stamp != last.Stamp) {
-		move := pod.move(ActionEvict, stamp)
-		move.Contested = len(pod.budgets) > 1
+	if due || (last.Outcome == RefusedByBudget && verdict != denied && move.Stamp != last.Stamp) {
 		if verdict == rationed {
 			b := pod.budgets[0]
 			move.Budget = &Ration{Name: b.Name, UID: b.UID, ResourceVersion: b.ResourceVersion, Allowed: b.Status.DisruptionsAllowed, Strict: !due}
@@ -113,11 +108,21 @@ func (r *round) evict(pod *Pod) {
 	}
 }
 
+// eviction returns the pod's eviction as it would be sent now.
+func (r *round) eviction(pod *Pod) Move {
+	move := pod.move(ActionEvict, pod.budgets.stamp(pod.object))
+	move.Contested = len(pod.budgets) > 1
+	r.limitGrace(pod, &move)
+	return move
+}
+
 func (p *Pod) move(action Action, stamp string) Move {
 	return Move{Target: Target{action, p.object.UID}, Pod: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, Stamp: stamp}
 }
 
 func (r *round) send(pod *Pod, move Move) {
+	// A request that hangs brings no event.
+	r.reached(r.now.Add(slowAfter))
 	if pod.ComesBack && pod.Treatment != Terminating {
 		r.BehindSeal = append(r.BehindSeal, move)
 	} else {

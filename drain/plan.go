@@ -36,7 +36,7 @@ const (
 	Stuck Treatment = "Stuck"
 )
 
-// Group is a set of pods that leave together. Each has gone before the next starts, since the earlier may need the later.
+// Group is a set of pods that leave together. The next waits while these are stopping, since the earlier may need the later.
 type Group string
 
 // The groups, in order.
@@ -54,6 +54,8 @@ type Progress struct {
 	Removal  string
 	Started  time.Time
 	Deadline time.Time
+	// DeadlineSeen is when the deadline was set. If that was after Started, its time counts from then.
+	DeadlineSeen time.Time
 	// Residents, if known, are the pods that were there at the start. A pod's own times are in whole
 	// seconds, which is too coarse to stop a quick loop.
 	Residents sets.Set[types.UID]
@@ -72,6 +74,8 @@ type Plan struct {
 	now      time.Time
 	snapshot *Snapshot
 	progress Progress
+	// protectionEnds is the soonest that a pod's marker runs out.
+	protectionEnds time.Time
 }
 
 // Pod is one pod's part in a Plan.
@@ -84,6 +88,8 @@ type Pod struct {
 	Group  Group  `json:"group"`
 	// ComesBack is set if a replacement could land on the same node. The pod then goes last in its group, behind the seal.
 	ComesBack bool `json:"comesBack,omitempty"`
+	// StopsLast is set on a daemon pod that stays through the drain, and is stopped just before the commit. See Plan.Daemons.
+	StopsLast bool `json:"stopsLast,omitempty"`
 
 	object     *corev1.Pod
 	budgets    budgets
@@ -99,8 +105,11 @@ func (p *Pod) Holds() bool {
 	return p.Treatment != Ignore && p.Treatment != Stay && p.Treatment != Stuck
 }
 
-// wave orders the pods: two waves to a group.
+// wave orders the pods: two waves to a group, and then the daemon pods.
 func (p *Pod) wave() int {
+	if p.StopsLast {
+		return 2*len(groups) + int(stageOf(p.object))
+	}
 	wave := 2 * slices.Index(groups, p.Group)
 	if p.ComesBack {
 		wave++
@@ -140,6 +149,9 @@ func (p Plan) Left() int {
 	return left
 }
 
+// ProtectionEnds returns when a pod's marker next runs out, which changes the plan with no event; zero if none will.
+func (p Plan) ProtectionEnds() time.Time { return p.protectionEnds }
+
 // Foreseen returns what would block the removal if nothing changed. The API server is not asked, so
 // a refusal by somebody's webhook is not among them.
 func (p Plan) Foreseen() []Blocker {
@@ -160,17 +172,21 @@ func (p Plan) Foreseen() []Blocker {
 // treat is the table of pods: the first row that fits applies.
 func (p *Plan) treat(pod *Pod) {
 	object := pod.object
-	marker, marked := waitMarker(object)
-	switch {
-	case Finished(object):
+	if Finished(object) {
 		pod.Treatment, pod.Reason = Ignore, string(object.Status.Phase)
-	case Stays(object):
-		pod.Treatment, pod.Reason = Stay, whyStays(object)
-	case object.DeletionTimestamp != nil && p.now.Before(p.stuckAt(object)):
-		pod.Treatment, pod.Reason = Terminating, "its grace ends at "+Clock(object.DeletionTimestamp.Time)
+		return
+	}
+	for _, ignored := range ignoredMarkers(object) {
+		p.warn(pod, ignored)
+	}
+	marker, marked := waitMarker(object, p.now)
+	p.protectionEnds = Earliest(p.protectionEnds, marker.until)
+	switch stays := whyStays(object, p.now); {
+	case stays != "":
+		pod.Treatment, pod.Reason = Stay, stays
+		p.considerStopping(pod)
 	case object.DeletionTimestamp != nil:
-		pod.Treatment, pod.Reason = Stuck, "its grace ended at "+Clock(object.DeletionTimestamp.Time)
-		p.warn(pod, "it is stuck, and is no longer waited for: "+pod.Reason)
+		p.treatTerminating(pod)
 	case marked:
 		pod.Treatment, pod.Reason, pod.cause = Wait, marker.String(), v1alpha1.CauseDoNotDisrupt
 		if marker.unreadable {
@@ -196,8 +212,8 @@ func (p *Plan) treatMovable(pod *Pod) {
 	if graceOf(object) == 0 {
 		p.warn(pod, "its terminationGracePeriodSeconds is 0, so it leaves the API while it may still run")
 	}
-	if s := safeToEvict(object); s == v1alpha1.Off || s == v1alpha1.Unreadable {
-		p.warn(pod, fmt.Sprintf("%s=%.40q keeps it from automatic removal only", autoscalerSafeToEvict, object.Annotations[autoscalerSafeToEvict]))
+	if m, vetoed := veto(object, autoscalerSafeToEvict); vetoed {
+		p.warn(pod, fmt.Sprintf("%s=%.40q keeps it from automatic removal only", m.key, m.value))
 	}
 }
 
@@ -225,6 +241,5 @@ func (s *Snapshot) groupOf(pod *corev1.Pod) Group {
 // couldComeBack reports whether the cordon would not stop the pod's replacement: it tolerates the
 // cordon, or got past it somehow itself.
 func (p Progress) couldComeBack(pod *corev1.Pod) bool {
-	late := !p.Started.IsZero() && (pod.CreationTimestamp.After(p.Started) || conditionOf(pod, corev1.PodScheduled).LastTransitionTime.After(p.Started))
-	return late || (p.Residents != nil && !p.Residents.Has(pod.UID)) || toleratesNoSchedule(pod, corev1.TaintNodeUnschedulable)
+	return arrivedAfter(pod, p.Started) || (p.Residents != nil && !p.Residents.Has(pod.UID)) || toleratesNoSchedule(pod, corev1.TaintNodeUnschedulable)
 }

@@ -59,32 +59,3 @@ func TestEachWaveGoesBeforeTheNextStarts(t *testing.T) {
 		}
 	}
 }
-
-func TestADeadlineLeavesEachPodAllTheGraceThatItCan(t *testing.T) {
-	protected := annotated(v1alpha1.AnnotationDoNotDisrupt, "true")
-	for name, c := range map[string]struct {
-		pod   corev1.Pod
-		left  time.Duration
-		grace int64 // 0: not deleted
-		wake  time.Duration
-	}{
-		"not yet":           {newPod("p", protected), 100 * time.Second, 0, 70 * time.Second},
-		"just in time":      {newPod("p", protected), 30 * time.Second, 30, 0},
-		"a late timer":      {newPod("p"), 29900 * time.Millisecond, 30, 0},
-		"what is left":      {newPod("p"), 10 * time.Second, 10, 0},
-		"long past":         {newPod("p"), -time.Hour, 1, 0},
-		"no grace":          {newPod("p", func(p *corev1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64) }), 0, 1, 0},
-		"stopping too late": {newPod("p", deleted(20*time.Second, 600)), time.Minute, 80, 0},
-		"stopping in time":  {newPod("p", deleted(20*time.Second, 30)), time.Minute, 0, 0},
-		"our own":           {newPod("p", ours), -time.Hour, 0, 0},
-	} {
-		pass := NewPlan(noon, snapshotOf(c.pod), Progress{Deadline: noon.Add(c.left)}).Next(nil)
-		i := slices.IndexFunc(pass.Moves, func(m Move) bool { return m.Action == ActionDelete })
-		if (i >= 0) != (c.grace > 0) || (i >= 0 && pass.Moves[i].GraceSeconds != c.grace) {
-			t.Errorf("%s: got %+v, want a grace of %d", name, pass.Moves, c.grace)
-		}
-		if c.wake > 0 && !pass.WakeAt.Equal(noon.Add(c.wake)) {
-			t.Errorf("%s: wakes at %s, want %s after noon", name, pass.WakeAt, c.wake)
-		}
-	}
-}

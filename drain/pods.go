@@ -17,29 +17,41 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Stays reports whether the pod belongs to its node, and ends with it.
-func Stays(pod *corev1.Pod) bool { return whyStays(pod) != "" }
+// Stays reports whether the pod belongs to its node, and ends with it. It has no clock, so a
+// protection that lasts for a time counts as in force.
+func Stays(pod *corev1.Pod) bool { return whyStays(pod, time.Time{}) != "" }
 
 // Ready reports whether the pod serves.
 func Ready(pod *corev1.Pod) bool {
 	return conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
-func whyStays(pod *corev1.Pod) string {
+func whyStays(pod *corev1.Pod, now time.Time) string {
 	switch {
-	case metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey):
+	case mirror(pod):
 		return "mirror pod"
-	case controlledBy(pod, "DaemonSet") != nil:
+	case daemon(pod):
 		return "DaemonSet"
-	case skipLabel(pod) != "":
-		return "labelled " + skipLabel(pod) + "=" + v1alpha1.DrainSkip
+	case skipLabel(pod, now) != "":
+		return "labelled " + skipLabel(pod, now) + "=" + v1alpha1.DrainSkip
 	}
 	return ""
 }
 
+func mirror(pod *corev1.Pod) bool {
+	return metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
+}
+
+func daemon(pod *corev1.Pod) bool { return controlledBy(pod, "DaemonSet") != nil }
+
+// arrivedAfter reports whether the pod came to its node after that time.
+func arrivedAfter(pod *corev1.Pod, t time.Time) bool {
+	return !t.IsZero() && (pod.CreationTimestamp.After(t) || conditionOf(pod, corev1.PodScheduled).LastTransitionTime.After(t))
+}
+
 // bare pods have no controller to replace them, and nobody has said that this is fine.
 func bare(pod *corev1.Pod) bool {
-	return metav1.GetControllerOfNoCopy(pod) == nil && safeToEvict(pod) != v1alpha1.On
+	return metav1.GetControllerOfNoCopy(pod) == nil && !consents(pod, autoscalerSafeToEvict)
 }
 
 func critical(pod *corev1.Pod) bool {

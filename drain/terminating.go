@@ -13,6 +13,16 @@ import (
 // confirmWithin is how long a healthy kubelet may take, after a pod's grace, to kill it and say so.
 const confirmWithin = 5 * time.Second
 
+func (p *Plan) treatTerminating(pod *Pod) {
+	graceEnds := Clock(pod.object.DeletionTimestamp.Time)
+	if p.now.Before(p.stuckAt(pod.object)) {
+		pod.Treatment, pod.Reason = Terminating, "its grace ends at "+graceEnds
+		return
+	}
+	pod.Treatment, pod.Reason = Stuck, "its grace ended at "+graceEnds
+	p.warn(pod, "it is stuck, and is no longer waited for: "+pod.Reason)
+}
+
 // stuckAt counts from the deletionTimestamp, which is the end of the pod's grace and not its start.
 func (p Plan) stuckAt(pod *corev1.Pod) time.Time {
 	// Timestamps are rounded down to a second, and the last second of a grace is still grace.

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,22 +42,28 @@ func awaitGracefulDelete(t *testing.T, c *e2e.Cluster, pod *corev1.Pod) int64 {
 	return grace
 }
 
+// wasEvicted waits until the pod is terminating, and tells an eviction from a delete by the condition that only it sets.
+func wasEvicted(c *e2e.Cluster, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(c.AwaitTerminating(pod).Object.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue
+	})
+}
+
 func TestAPolicysDeadlineOverridesBudgetsAndDoNotDisrupt(t *testing.T) {
 	c := e2e.New(t, drainDeadline("5s"))
 	node := c.Node()
-	pods := []*corev1.Pod{
-		c.BlockedPod(node, e2e.Grace(2*time.Second)),
-		c.Pod(node, e2e.Grace(2*time.Second), e2e.PodAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true")),
-	}
+	blocked := c.BlockedPod(node, e2e.Grace(2*time.Second))
+	protected := c.Pod(node, e2e.Grace(2*time.Second), e2e.PodAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true"))
 
 	asked := time.Now()
 	c.Delete(node)
 	c.AwaitGone(node)
 
-	for _, pod := range pods {
+	for _, pod := range []*corev1.Pod{blocked, protected} {
 		require.GreaterOrEqual(t, c.AwaitTerminating(pod).At.Sub(asked), 3*time.Second, "the deadline less the pod's grace")
-		require.LessOrEqual(t, awaitGracefulDelete(t, c, pod), int64(2))
 	}
+	require.LessOrEqual(t, awaitGracefulDelete(t, c, blocked), int64(2))
+	require.True(t, wasEvicted(c, protected))
 	c.AwaitEvent(node, "DeadlineEnforced")
 }
 
@@ -148,4 +155,50 @@ func TestACancelClearsTheDeadline(t *testing.T) {
 
 	require.NotContains(t, c.AwaitInService(node).Annotations, v1alpha1.AnnotationDeadline)
 	c.RequireUndisturbed(pod)
+}
+
+func TestABudgetIsHonouredThoughItsPodsGraceIsAsLongAsTheDeadline(t *testing.T) {
+	c := e2e.New(t, drainDeadline("30m"))
+	node := c.Node()
+	web := c.Deployment(3, e2e.Grace(30*time.Minute), e2e.StartsAfter(time.Second), e2e.StopsAfter(time.Second))
+	c.Budget(web, e2e.MaxUnavailable(1))
+	spare := c.Node()
+
+	c.Delete(node)
+	c.AwaitGone(node)
+	c.AwaitReplicas(web)
+
+	requireMovedOneAtATime(t, c, web, spare)
+}
+
+func TestAPodWhoseGraceOutlastsTheDeadlineIsEvictedWithTheTimeLeft(t *testing.T) {
+	c := e2e.New(t, drainDeadline("2m"))
+	node := c.Node()
+	pod := c.Pod(node, e2e.Grace(5*time.Minute), e2e.StopsAfter(time.Second))
+
+	c.Delete(node)
+
+	require.True(t, wasEvicted(c, pod))
+	require.InDelta(t, 90, *c.AwaitTerminating(pod).Object.DeletionGracePeriodSeconds, 30)
+	c.AwaitEvent(node, "Caution", pod.Name, "the deadline")
+	c.AwaitGone(node)
+}
+
+func TestEveryPodHasHalfTheTimeAndAnEvictionBeforeADelete(t *testing.T) {
+	c := e2e.New(t, drainDeadline("10s"))
+	node := c.Node()
+	blocked, hanging := c.BlockedPod(node, lingers), c.Pod(node, lingers)
+	protected, later := c.Pod(node, lingers, e2e.PodAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true")), c.Pod(node, lingers, clusterCritical)
+	c.EvictionWebhook(hanging).Hang()
+
+	asked := time.Now()
+	c.Delete(node)
+
+	for pod, evicted := range map[*corev1.Pod]bool{blocked: false, hanging: false, protected: true, later: true} {
+		require.Equal(t, evicted, wasEvicted(c, pod), pod.Name)
+		stopping := c.AwaitTerminating(pod)
+		require.GreaterOrEqual(t, stopping.At.Sub(asked), 5*time.Second, pod.Name)
+		require.LessOrEqual(t, *stopping.Object.DeletionGracePeriodSeconds, int64(5), pod.Name)
+	}
+	c.AwaitGone(node)
 }

@@ -165,3 +165,45 @@ func TestSundownDoesNotDrainTheOnlyNodeThatCanRunIt(t *testing.T) {
 	c.Node()
 	c.AwaitGone(node)
 }
+
+func clusterCritical(pod *corev1.Pod) { pod.Spec.PriorityClassName = "system-cluster-critical" }
+
+// One test for all, since each has to wait the same half minute.
+func TestALaterGroupStopsWaitingForPodsThatAreNotStopping(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	c.Node() // for Sundown's successor
+	storage, guarded := c.BlockedPod(node), c.Pod(node)
+	protected := c.Pod(node, e2e.PodLabel(v1alpha1.LabelDrain, v1alpha1.DrainWaitCompleted))
+	application, dns, own := c.Pod(node, toleratesEveryTaint), c.Pod(node, clusterCritical), c.Pod(node, sundownReplica)
+	webhook := c.EvictionWebhook(guarded)
+	webhook.Refuse(http.StatusForbidden, "a volume is still in use")
+
+	asked := time.Now()
+	c.Delete(node)
+
+	require.GreaterOrEqual(t, c.AwaitTerminating(application).At.Sub(asked), 30*time.Second)
+	c.RequireOrder(e2e.AwaitDeleted(c, application).Object, c.AwaitTerminating(dns).Object, e2e.AwaitDeleted(c, dns).Object)
+	c.Unblock(storage)
+	c.Finish(protected, corev1.PodSucceeded)
+	e2e.AwaitDeleted(c, storage)
+	c.RequireUndisturbed(own)
+	require.NoError(t, c.Client.Delete(t.Context(), guarded))
+	c.AwaitGone(node)
+}
+
+func TestThereIsNoOrderOnANodeThatIsNotReady(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	c.Node() // for Sundown's successor
+	blocked, stopping := c.BlockedPod(node), c.Pod(node, lingers)
+	dns, own := c.Pod(node, clusterCritical), c.Pod(node, sundownReplica)
+	e2e.Edit(c, e2e.NodeNamed(node), e2e.Dead)
+	e2e.AwaitState(c, blocked, "is unready", func(p *corev1.Pod) bool { return !e2e.IsReady(p) })
+
+	c.Delete(node)
+
+	c.AwaitTerminating(dns)
+	c.AwaitTerminating(stopping)
+	c.RequireUndisturbed(own)
+}

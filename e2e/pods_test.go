@@ -163,3 +163,45 @@ func TestADeadKubeletEndsTheWaitWithoutAForcedDeletion(t *testing.T) {
 	require.Equal(t, map[string][]int{pod.Name: {http.StatusCreated}}, evictionReplies(t, c, node))
 	require.Equal(t, wholeRemoval, c.Phases(node))
 }
+
+func TestAMarkerProtectsAsALabelOrAnAnnotationAndSkipsOnlyAsALabel(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	ours, clusterAPI := c.Pod(node, e2e.PodAnnotation("sundown.dev/drain", "wait-completed")), c.Pod(node, e2e.PodAnnotation("cluster.x-k8s.io/drain", "WaitCompleted"))
+	skipped, misspelt := c.Pod(node, e2e.PodAnnotation("sundown.dev/drain", "skip")), c.Pod(node, e2e.PodAnnotation("sundown.dev/do-not-disturb", "true"))
+
+	c.Delete(node)
+
+	e2e.AwaitDeleted(c, skipped)
+	e2e.AwaitDeleted(c, misspelt)
+	c.RequireUndisturbed(ours)
+	c.RequireUndisturbed(clusterAPI)
+	c.AwaitBlocked(node, v1alpha1.CauseDoNotDisrupt,
+		ours.Name+": annotation sundown.dev/drain=wait-completed", clusterAPI.Name+": annotation cluster.x-k8s.io/drain=waitcompleted")
+	c.AwaitEvent(node, "Caution", misspelt.Name, "sundown.dev/do-not-disturb")
+}
+
+func TestKarpentersProtectionEndsAfterItsDuration(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	long := c.Pod(node, e2e.PodAnnotation("karpenter.sh/do-not-disrupt", "1h"))
+	short := c.Pod(node, e2e.PodAnnotation("karpenter.sh/do-not-disrupt", "5s"))
+
+	c.Delete(node)
+
+	require.GreaterOrEqual(t, c.AwaitTerminating(short).At.Sub(short.Status.StartTime.Time), 5*time.Second)
+	c.AwaitBlocked(node, v1alpha1.CauseDoNotDisrupt, long.Name, "until "+long.Status.StartTime.Add(time.Hour).UTC().Format(time.RFC3339))
+	c.RequireUndisturbed(long)
+}
+
+func TestScaleDownWaitsForKarpentersDurationAndNoLonger(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	busyNode(c)
+	pod := c.Pod(node, e2e.PodAnnotation("karpenter.sh/do-not-disrupt", "8s"))
+
+	c.EditPolicy(removesIdle())
+
+	require.GreaterOrEqual(t, c.AwaitTerminating(pod).At.Sub(pod.Status.StartTime.Time), 8*time.Second)
+	c.AwaitGone(node)
+}

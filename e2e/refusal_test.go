@@ -92,13 +92,14 @@ func TestAWebhookThatHangsStallsNoOtherPod(t *testing.T) {
 
 	c.Unblock(other)
 	e2e.AwaitDeleted(c, other)
+	c.AwaitBlocked(node, v1alpha1.CauseEviction, guarded.Name, "has not answered", "webhook")
 	c.RequireUndisturbed(guarded)
 
 	webhook.Allow()
 	require.Equal(t, []int{http.StatusCreated}, evictionReplies(t, c, node)[guarded.Name], "the first call hung throughout")
 }
 
-func TestAPodInATerminatingNamespaceIsWaitedForQuietly(t *testing.T) {
+func TestAnEvictionThatATerminatingNamespaceRefusesIsABlocker(t *testing.T) {
 	c := e2e.New(t)
 	node := c.Node(e2e.NodeAnnotation(switchoverHold, ""))
 	pod := c.Pod(node, lingers)
@@ -108,13 +109,12 @@ func TestAPodInATerminatingNamespaceIsWaitedForQuietly(t *testing.T) {
 	// The namespace controller waits a few seconds before it deletes pods. Until then evictions are forbidden.
 	require.NoError(t, c.Client.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Name}}))
 	dropNodeAnnotation(c, node, switchoverHold)
-	c.AwaitPhase(node, "draining")
+	c.AwaitBlocked(node, v1alpha1.CauseEviction, pod.Name, "namespace "+c.Name+" is terminating")
 	c.AwaitTerminating(pod)
 	e2e.Edit(c, pod, e2e.StopsAfter(0))
 
 	c.RequireOrder(e2e.AwaitDeleted(c, pod).Object, c.AwaitPhase(node, "drained"))
-	t.Log("replies:", evictionReplies(t, c, node))
-	requireNeverBlockedInDrain(t, c, node)
+	require.Equal(t, []int{http.StatusForbidden}, slices.Compact(evictionReplies(t, c, node)[pod.Name]))
 }
 
 func TestOrdinaryWaitingIsNoBlocker(t *testing.T) {

@@ -33,6 +33,7 @@ func TestAMistakeInAPolicyIsRefusedWithItsFieldAndAValidValue(t *testing.T) {
 		{`drain: {volumeTimeout: 1d}`, "spec.drain.volumeTimeout", "15m"},
 		{`drain: {loadBalancerDelay: "30"}`, "spec.drain.loadBalancerDelay", "90s"},
 		{`drain: {barePods: Keep}`, "spec.drain.barePods", `"Block"`},
+		{`drain: {daemonPods: stop}`, "spec.drain.daemonPods", `"Stop"`},
 		{`onDelete: hold`, "spec.onDelete", `"Hold"`},
 		{`provider: aws`, "spec.provider", `"AWS"`},
 		{`afterDelete: Keep`, "spec.afterDelete", `"Shrink"`},
@@ -101,7 +102,7 @@ func TestAPolicyWithNoSpecGetsTheDefaults(t *testing.T) {
 	assert.Nil(t, policy.Spec.Underutilized)
 	assert.Equal(t, "10%", policy.Spec.MaxConcurrent.String())
 	assert.Equal(t, v1alpha1.DrainSpec{
-		StuckAfter: "1m", VolumeTimeout: "5m", LoadBalancerDelay: "0s", BarePods: v1alpha1.BarePodsEvict,
+		StuckAfter: "1m", VolumeTimeout: "5m", LoadBalancerDelay: "0s", BarePods: v1alpha1.BarePodsEvict, DaemonPods: v1alpha1.DaemonPodsStay,
 	}, policy.Spec.Drain)
 }
 

@@ -34,6 +34,17 @@ const (
 	BarePodsBlock BarePods = "Block"
 )
 
+// DaemonPods says what becomes of DaemonSet pods when their node is removed.
+//
+// +kubebuilder:validation:Enum=Stay;Stop
+type DaemonPods string
+
+// The choices.
+const (
+	DaemonPodsStay DaemonPods = "Stay"
+	DaemonPodsStop DaemonPods = "Stop"
+)
+
 // The defaults of a DrainSpec, as its schema has them.
 const (
 	DefaultStuckAfter    = time.Minute
@@ -67,6 +78,12 @@ type DrainSpec struct {
 	// +kubebuilder:default=Evict
 	// +optional
 	BarePods BarePods `json:"barePods,omitempty"`
+
+	// DaemonPods says what becomes of DaemonSet pods: they Stay, and end with the machine, or they
+	// Stop last, with their grace. A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides it.
+	// +kubebuilder:default=Stay
+	// +optional
+	DaemonPods DaemonPods `json:"daemonPods,omitempty"`
 
 	// Surge moves a one-replica Deployment by rolling it, so that it is never without a Ready pod.
 	// +kubebuilder:default=false

@@ -102,6 +102,15 @@ spec:
                     - Evict
                     - Block
                     type: string
+                  daemonPods:
+                    default: Stay
+                    description: |-
+                      DaemonPods says what becomes of DaemonSet pods: they Stay, and end with the machine, or they
+                      Stop last, with their grace. A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides it.
+                    enum:
+                    - Stay
+                    - Stop
+                    type: string
                   deadline:
                     description: |-
                       Deadline is how long a requested drain may take before it overrides disruption budgets and

@@ -6,17 +6,21 @@ import (
 	"github.com/sundown-dev/sundown/drain"
 )
 
+// plan also asks to be woken when a marker that the plan rests on runs out.
 func (s *step) plan(snapshot *drain.Snapshot) drain.Plan {
-	removal := s.state.Removal
-	if removal == nil {
-		return drain.NewPlan(s.now, snapshot, drain.Progress{})
+	var progress drain.Progress
+	if removal := s.state.Removal; removal != nil {
+		progress = drain.Progress{
+			Removal:      s.view.Node.Name + "@" + removal.ID(),
+			Started:      removal.DrainStarted,
+			Deadline:     removal.Due(),
+			DeadlineSeen: removal.Deadline.Seen,
+			Residents:    s.view.Residents,
+		}
 	}
-	return drain.NewPlan(s.now, snapshot, drain.Progress{
-		Removal:   s.view.Node.Name + "@" + removal.ID(),
-		Started:   removal.DrainStarted,
-		Deadline:  removal.Due(),
-		Residents: s.view.Residents,
-	})
+	plan := drain.NewPlan(s.now, snapshot, progress)
+	s.wakeAt(plan.ProtectionEnds())
+	return plan
 }
 
 func (s *step) movePods(plan drain.Plan) {
@@ -31,14 +35,14 @@ func (s *step) movePods(plan drain.Plan) {
 		s.out.Moves = append(s.out.Moves, pass.BehindSeal...)
 	}
 
-	// A delete overrides budgets, so it must not rest on a deadline or a request that has since been withdrawn.
-	isDelete := func(m drain.Move) bool { return m.Action == drain.ActionDelete }
-	if !slices.ContainsFunc(s.out.Moves, isDelete) || s.lacks(NeedLiveVersion, s.view.LiveVersion == "") {
+	// These override budgets and markers, or cut a grace, so they must not rest on a deadline or a request that has since been withdrawn.
+	forDeadline := func(m drain.Move) bool { return !m.Deadline.IsZero() }
+	if !slices.ContainsFunc(s.out.Moves, forDeadline) || s.lacks(NeedLiveVersion, s.view.LiveVersion == "") {
 		return
 	}
 	if s.view.LiveVersion != s.view.Node.ResourceVersion {
-		s.out.Moves = slices.DeleteFunc(s.out.Moves, isDelete)
-		return
+		s.out.Moves = slices.DeleteFunc(s.out.Moves, forDeadline)
+	} else if pass.Enforcing {
+		s.notify(ReasonDeadline, "the deadline is "+drain.Clock(s.state.Removal.Due())+", so pods are being evicted or deleted whatever their budgets and markers say")
 	}
-	s.notify(ReasonDeadline, "the deadline is "+drain.Clock(s.state.Removal.Due())+", so pods are being deleted whatever their budgets say")
 }

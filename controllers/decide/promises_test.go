@@ -126,12 +126,11 @@ func (w *world) checkRestored(node *corev1.Node) {
 // checkMove holds that nothing but a deadline overrides a budget, a marker or a grace period.
 func (w *world) checkMove(move drain.Move, pod corev1.Pod) {
 	w.must(kindOf(pod) != daemonPod && kindOf(pod) != finishedPod, "pod %s should have been left alone", pod.Name)
-	if move.Action != drain.ActionDelete {
-		w.must(kindOf(pod) != protectedPod, "pod %s was evicted in spite of its marker", pod.Name)
+	if move.Action != drain.ActionDelete && move.GraceSeconds == 0 && kindOf(pod) != protectedPod {
 		return
 	}
 	state := w.state()
-	w.must(v1alpha1.PhaseOf(w.node) == v1alpha1.PhaseDraining && !state.Removal.Automatic, "pod %s was deleted outside a requested drain", pod.Name)
+	w.must(v1alpha1.PhaseOf(w.node) == v1alpha1.PhaseDraining && !state.Removal.Automatic, "pod %s was hurried outside a requested drain", pod.Name)
 	deadline, err := time.ParseDuration(w.node.Annotations[v1alpha1.AnnotationDeadline])
 	if err != nil {
 		settings := state.Settings
@@ -140,10 +139,13 @@ func (w *world) checkMove(move drain.Move, pod corev1.Pod) {
 		}
 		deadline, err = time.ParseDuration(string(settings.Drain.Deadline))
 	}
-	w.must(err == nil, "pod %s was deleted with no deadline", pod.Name)
-	w.must(move.GraceSeconds >= 1, "pod %s was deleted by force", pod.Name)
+	w.must(err == nil, "pod %s was hurried with no deadline", pod.Name)
+	w.must(move.GraceSeconds >= 1 || move.Action == drain.ActionEvict, "pod %s was deleted by force", pod.Name)
+	if pod.DeletionTimestamp == nil && (move.Action == drain.ActionDelete || kindOf(pod) == protectedPod) {
+		w.must(!w.now.Before(state.Removal.DrainStarted.Add(deadline/2)), "pod %s had less than half of the time", pod.Name)
+	}
 	// A grace is in whole seconds.
-	end := w.now.Add(time.Duration(move.GraceSeconds+1) * time.Second)
+	end := w.now.Add(cmp.Or(time.Duration(move.GraceSeconds)*time.Second, podGrace) + time.Second)
 	w.must(!end.Before(state.Removal.DrainStarted.Add(deadline)), "pod %s is cut off at %s, before the deadline", pod.Name, end)
 }
 

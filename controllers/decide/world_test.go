@@ -214,9 +214,10 @@ func (w *world) move(move drain.Move) drain.Outcome {
 	}
 	pod, grace := w.pods[i], podGrace
 	w.checkMove(move, pod)
-	if move.Action == drain.ActionDelete {
+	if move.GraceSeconds > 0 {
 		grace = time.Duration(move.GraceSeconds) * time.Second
-	} else if kindOf(pod) == budgetedPod && pod.DeletionTimestamp == nil {
+	}
+	if move.Action == drain.ActionEvict && kindOf(pod) == budgetedPod && pod.DeletionTimestamp == nil {
 		if !w.budgetAllows {
 			return drain.RefusedByBudget
 		}

@@ -3,6 +3,7 @@
 package evictor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -86,7 +87,8 @@ func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 		if !granted {
 			continue
 		}
-		attempt.InFlight = true
+		attempt.InFlight, attempt.Queued, attempt.Sent, attempt.Deadline = true, time.Now(), time.Time{}, move.Deadline
+		attempt.Since = cmp.Or(attempt.Since, attempt.Queued)
 		d.attempts[move.Target] = attempt
 		wanted, drop := context.WithCancel(ctx)
 		d.drop[move.Target] = drop
@@ -139,6 +141,9 @@ func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move dr
 		defer l.turn.enter(wanted)()
 	}
 	leave := e.turns.enter(wanted)
+	if wanted.Err() == nil {
+		e.noteSent(d, move.Target)
+	}
 	generation, err := e.send(wanted, move)
 	leave()
 
@@ -146,20 +151,21 @@ func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move dr
 	defer e.mu.Unlock()
 	defer e.Wake(node)
 	delete(d.drop, move.Target)
+	last := d.attempts[move.Target]
 	if wanted.Err() != nil && errors.Is(err, context.Canceled) {
 		// A move that was dropped has no answer, so the one before it still stands.
-		attempt := d.attempts[move.Target]
-		attempt.InFlight = false
-		d.attempts[move.Target] = attempt
+		last.InFlight = false
+		d.attempts[move.Target] = last
 		e.refund(l, move.Budget)
 		return
 	}
 	attempt := readReply(move, err, d.failures[move.Target])
+	attempt.Since, attempt.Queued, attempt.Sent, attempt.Deadline = last.Since, last.Queued, last.Sent, last.Deadline
 	attempt.Stamp, attempt.Generation, attempt.RetryAt = move.Stamp, generation, time.Now().Add(e.Fallback)
 	if attempt.Outcome == drain.Accepted && move.Action == drain.ActionEvict {
 		attempt.RetryAt = time.Now().Add(showWithin)
 		// A mutating webhook can make a dry run of an eviction.
-		if d.attempts[move.Target].Outcome == drain.Accepted || d.attempts[move.Target].Message == noEffect {
+		if last.Outcome == drain.Accepted || last.Message == noEffect {
 			attempt.Outcome, attempt.Message = drain.Refused, noEffect
 		}
 	}
@@ -172,4 +178,12 @@ func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move dr
 		metrics.CountMove(move.Action, results[attempt.Outcome])
 	}
 	d.attempts[move.Target] = attempt
+}
+
+func (e *Evictor) noteSent(d *nodeDrain, target drain.Target) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	attempt := d.attempts[target]
+	attempt.Sent = time.Now()
+	d.attempts[target] = attempt
 }

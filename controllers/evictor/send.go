@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,7 +46,7 @@ func (e *Evictor) send(wanted context.Context, move drain.Move) (generation int6
 	return generation, err
 }
 
-// evict names the pod by UID, to spare a successor of the same name, and leaves its grace alone.
+// evict names the pod by UID, to spare a successor of the same name.
 func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
 	if move.Budget != nil && move.Budget.Strict && e.spentSince(ctx, move.Pod.Namespace, move.Budget.Name) {
 		return errBudgetSpent
@@ -53,6 +54,11 @@ func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: move.Pod.Namespace, Name: move.Pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &move.UID}},
+	}
+	if move.GraceSeconds > 0 {
+		// The wait for its turn has used up some of the time.
+		left := int64(math.Ceil(time.Until(move.Deadline).Seconds()))
+		eviction.DeleteOptions.GracePeriodSeconds = new(max(min(move.GraceSeconds, left), 1))
 	}
 	// Left to itself, client-go obeys a stale budget's Retry-After ten times over.
 	return e.Client.PolicyV1().RESTClient().Post().MaxRetries(0).
@@ -79,10 +85,10 @@ func readReply(move drain.Move, err error, failures int) drain.Attempt {
 		return drain.Attempt{Outcome: drain.RefusedByBudget, Message: err.Error()}
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		// The namespace controller is about to delete the pod.
-		return drain.Attempt{Outcome: drain.Unknown}
+		return drain.Attempt{Outcome: drain.Unknown, Message: err.Error(), NamespaceTerminating: true}
 	case failures < benefitOfDoubt && (apierrors.IsNotFound(err) || apierrors.IsConflict(err) || throttled):
 		// If the pod has gone, the watch says so before the backoff asks again.
-		return drain.Attempt{Outcome: drain.Unknown}
+		return drain.Attempt{Outcome: drain.Unknown, Message: err.Error()}
 	}
 	return drain.Attempt{Outcome: drain.Refused, Message: err.Error()}
 }
