@@ -55,7 +55,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) decide(ctx context.Context, d *appsv1.Deployment, record surge.Record) (surge.Step, error) {
 	underway, err := removalUnderway(ctx, r.cached, record)
 	step := surge.Next(time.Now(), d, record, underway)
-	if err != nil || underway || !step.Writes() {
+	// The retries of a refused restore do not ask again: that would be polling.
+	if err != nil || underway || !step.Writes() || record.RestoreRefused != "" {
 		return step, err
 	}
 	// A new leader's cache can show the surge before it shows the removal that started it.
