@@ -76,6 +76,8 @@ func (r *round) evictionFailed(pod *Pod) bool {
 		return true
 	case last.InFlight || last.Outcome == Accepted:
 		return r.sentAgo(last, evictionTimeout)
+	case last.Outcome == RefusedByBudget && pod.budgets.judge(pod.object) == denied:
+		return true // unlike a webhook, a budget shows that it would refuse again
 	}
 	return !last.RetryAt.IsZero() && !r.predatesOverride(pod, last)
 }
