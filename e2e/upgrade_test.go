@@ -215,4 +215,16 @@ func TestThisVersionWorksUnderTheReleasedManifests(t *testing.T) {
 		require.Equal(t, webhookpath.Fixed, c.WebhookPath())
 	}
 	require.Contains(t, plugin(t, c.Cluster, 0, "status").Stderr, openWebhook)
+
+	t.Log("an upgrade that applies the webhook configuration last fails no delete")
+	node := c.Node()
+	c.Apply(shippedConfig, "-l", "!"+webhookpath.LabelManaged)
+	require.Equal(t, webhookpath.Fixed, c.WebhookPath())
+	controller := c.RestartController()
+	c.MustKubectl("rollout", "status", "deployment/sundown", "-n", v1alpha1.DefaultNamespace)
+	requireAllConverted := c.KeepDeleting(node)
+	c.Apply(shippedConfig)
+	c.AwaitSecretPath("")
+	requirePortClosed(t, c.Cluster, controller.WebhookURL, node)
+	requireAllConverted()
 }

@@ -9,6 +9,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/webhookpath"
 )
 
@@ -81,6 +82,8 @@ func decide(now time.Time, s snapshot) decision {
 func olderReplica(now time.Time, replicas []*corev1.Pod) (*corev1.Pod, time.Time) {
 	for _, pod := range replicas {
 		switch {
+		case pod.Spec.ServiceAccountName != v1alpha1.ServiceAccount:
+			// A kubelet can make a mirror pod with any labels, but not with a service account.
 		case pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Spec.Containers, authenticates):
 		case pod.DeletionTimestamp == nil:
 			return pod, time.Time{}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/webhookpath"
 )
 
@@ -28,11 +29,14 @@ func TestWhoSetsWhichPath(t *testing.T) {
 	fresh, expired := webhookpath.NewSecret(now.Add(-time.Minute)), webhookpath.NewSecret(now.Add(-time.Hour))
 	replica := func(phase corev1.PodPhase, graceLeft time.Duration, args ...string) []*corev1.Pod {
 		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "sidecar"}, {Args: args}}}, Status: corev1.PodStatus{Phase: phase}}
+		pod.Spec.ServiceAccountName = v1alpha1.ServiceAccount
 		if graceLeft != 0 {
 			pod.DeletionTimestamp = &metav1.Time{Time: now.Add(graceLeft)}
 		}
 		return []*corev1.Pod{pod}
 	}
+	mirror := replica(corev1.PodRunning, 0)
+	mirror[0].Spec.ServiceAccountName = ""
 	for name, c := range map[string]struct {
 		path  string
 		given snapshot
@@ -50,6 +54,7 @@ func TestWhoSetsWhichPath(t *testing.T) {
 		"also while it stops":                   {path: webhookpath.Fixed, given: snapshot{leading: true, replicas: replica(corev1.PodRunning, time.Second)}, after: time.Second},
 		"but not after its grace":               {path: "", given: snapshot{replicas: replica(corev1.PodRunning, -time.Second)}, want: setSecretPath},
 		"nor while it cannot start":             {path: fresh, given: snapshot{replicas: replica(corev1.PodPending, 0)}},
+		"a kubelet's mirror pod opens nothing":  {path: fresh, given: snapshot{replicas: mirror}},
 		"a replica with the flag is no reason":  {path: fresh, given: snapshot{replicas: replica(corev1.PodRunning, 0, "--"+Flag)}},
 	} {
 		c.given.configuration, c.given.lifetime = configurationWith(c.path), time.Hour
