@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/e2e"
 	"github.com/sundown-dev/sundown/internal/webhookpath"
 )
@@ -18,7 +19,8 @@ import (
 func TestOnKindAPodsReviewStartsNothingAndADeleteDrainsTheWorker(t *testing.T) {
 	c := e2e.Kind(t)
 	node := c.Node()
-	workloads := []client.Object{c.Deployment(1), c.StatefulSet(1), c.Job()}
+	unfinished := func(pod *corev1.Pod) { pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "UNFINISHED", Value: "1"}} }
+	workloads := []client.Object{c.Deployment(1), c.StatefulSet(1), c.Job(unfinished)}
 	var pods []*corev1.Pod
 	for _, workload := range workloads {
 		pods = append(pods, c.AwaitReadyPods(workload, 1)...)
@@ -51,7 +53,7 @@ func TestOnKindAPodsReviewStartsNothingAndADeleteDrainsTheWorker(t *testing.T) {
 	for i, pod := range pods {
 		// By UID, since the StatefulSet's next pod has the same name.
 		stopped := e2e.AwaitState(c.Cluster, pod, "has stopped", func(p *corev1.Pod) bool {
-			return p.UID == pod.UID && p.Status.Phase == corev1.PodSucceeded
+			return p.UID == pod.UID && drain.Finished(p)
 		})
 		require.Equal(t, "preStop, then SIGTERM", stopped.Status.ContainerStatuses[0].State.Terminated.Message)
 		c.RequireOrder(stopped, drained)

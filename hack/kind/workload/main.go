@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -44,5 +45,10 @@ func run() error {
 	if hooked.Load() {
 		message = "preStop, then SIGTERM"
 	}
-	return os.WriteFile("/dev/termination-log", []byte(message), 0o600)
+	err := os.WriteFile("/dev/termination-log", []byte(message), 0o600)
+	// A Job would take a clean exit for work that is done.
+	if err == nil && os.Getenv("UNFINISHED") != "" {
+		return errors.New("stopped before the work was done")
+	}
+	return err
 }
