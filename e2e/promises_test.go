@@ -139,7 +139,9 @@ func TestTheCheckerCatchesATerminationThatNobodyAskedFor(t *testing.T) {
 	require.ErrorContains(t, c.Client.Delete(t.Context(), e2e.NodeNamed(neverAsked), client.DryRunAll), "dry run")
 
 	for _, node := range []string{neverAsked, cancelled} {
-		forge(t, c, node, func(n *corev1.Node, _ *v1alpha1.State) { n.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable) })
+		forge(t, c, node, func(n *corev1.Node, _ *v1alpha1.State) {
+			n.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable)
+		})
 	}
 	// An administrator's write to a node that is already leaving is no request.
 	c.AwaitBlocked(cancelled, v1alpha1.CauseHold)

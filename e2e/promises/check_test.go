@@ -272,8 +272,15 @@ func TestGraceUnderADeadlineAndForDaemonPods(t *testing.T) {
 		"cut short before it":        func(d *draft) string { deadline(d, 9); evict(d, "10"); return "a grace of 10s" },
 		"forced under a deadline":    func(d *draft) string { deadline(d, 1); evict(d, "0"); return "by force" },
 		"a daemon pod that asks":     func(d *draft) string { stopDaemon(d, "true", "30"); return innocent },
-		"one that does not":          func(d *draft) string { stopDaemon(d, "false", "30"); return "no deadline" },
-		"one that is cut short":      func(d *draft) string { stopDaemon(d, "true", "10"); return "a grace of 10s" },
+		"one whose policy says Stop": func(d *draft) string {
+			d.editState(func(s *v1alpha1.State) {
+				s.Settings = &v1alpha1.Settings{Drain: v1alpha1.DrainSpec{DaemonPods: v1alpha1.DaemonPodsStop}}
+			})
+			stopDaemon(d, "", "30")
+			return innocent
+		},
+		"one that does not ask": func(d *draft) string { stopDaemon(d, "false", "30"); return "no deadline" },
+		"one that is cut short": func(d *draft) string { stopDaemon(d, "true", "10"); return "a grace of 10s" },
 	})
 }
 

@@ -101,8 +101,6 @@ func asksToBeStopped(pod *corev1.Pod) bool {
 }
 
 func stopsDaemonPods(node *corev1.Node) bool {
-	var state struct {
-		Settings struct{ Drain struct{ DaemonPods string } }
-	}
-	return json.Unmarshal([]byte(node.Annotations[v1alpha1.AnnotationState]), &state) == nil && state.Settings.Drain.DaemonPods == "Stop"
+	settings := stateOf(node).Settings
+	return settings != nil && settings.Drain.DaemonPods == v1alpha1.DaemonPodsStop
 }
