@@ -204,14 +204,16 @@ func TestThisVersionWorksUnderTheReleasedManifests(t *testing.T) {
 
 	for _, flag := range []string{"--webhook-authenticate=false", "--webhook-authenticate"} {
 		controller := c.RestartController(flag)
-		deleted, posted := c.Node(), c.Node()
+		// The hold saves the machine from a request that nobody was allowed to make.
+		deleted, posted := c.Node(), c.Node(e2e.NodeAnnotation(waitsEarly, ""))
 		pod := c.Pod(deleted)
 
 		c.Delete(deleted)
 		require.Equal(t, v1alpha1.ReasonTerminationStarted, c.PostReview(controller.WebhookURL+webhookpath.Fixed, posted))
 
 		c.RequireOrder(e2e.AwaitDeleted(c.Cluster, pod).Object, c.AwaitPhase(deleted, v1alpha1.PhaseDrained))
-		c.AwaitGone(deleted, posted)
+		c.AwaitGone(deleted)
+		c.AwaitPhase(posted, v1alpha1.PhaseTerminable)
 		require.Equal(t, webhookpath.Fixed, c.WebhookPath())
 	}
 	require.Contains(t, plugin(t, c.Cluster, 0, "status").Stderr, openWebhook)
