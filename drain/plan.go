@@ -156,7 +156,7 @@ func (p Plan) ProtectionEnds() time.Time { return p.protectionEnds }
 // a refusal by somebody's webhook is not among them.
 func (p Plan) Foreseen() []Blocker {
 	node := p.snapshot.Node
-	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(), p.Refusals())
+	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(), p.foreseenMoves())
 	for i := range p.Pods {
 		switch pod := &p.Pods[i]; pod.Treatment {
 		case Wait:

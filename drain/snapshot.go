@@ -92,8 +92,10 @@ func (s *Snapshot) leaving() []*corev1.Pod {
 
 func (s *Snapshot) readBudgets(ctx context.Context, reader client.Reader) error {
 	namespaces := sets.New[string]()
-	for _, pod := range s.leaving() {
-		namespaces.Insert(pod.Namespace)
+	for i := range s.Pods {
+		if pod := &s.Pods[i]; !Finished(pod) && (!Stays(pod) || s.asksToStop(pod)) {
+			namespaces.Insert(pod.Namespace)
+		}
 	}
 	for namespace := range namespaces {
 		var budgets policyv1.PodDisruptionBudgetList

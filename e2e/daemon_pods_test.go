@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -111,4 +112,18 @@ func TestScaleDownTakesANodeWithOnlyDaemonPodsForEmptyAndStopsThem(t *testing.T)
 	c.EditPolicy(removesIdle(func(u *v1alpha1.UnderutilizedSpec) { u.TerminateAfter, u.TerminateEmptyAfter = "1h", "1s" }))
 
 	require.Equal(t, map[string][]int{pod.Name: {http.StatusCreated}}, evictionReplies(t, c, node))
+}
+
+func TestADaemonPodsBudgetIsHonoured(t *testing.T) {
+	c := e2e.New(t, stopsDaemonPods)
+	node := c.Node()
+	daemons := c.DaemonSet()
+	pod, budget := c.Pods(daemons)[0], c.Budget(daemons, e2e.MinAvailable(1))
+
+	c.Delete(node)
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, pod.Name, budget.Name)
+	c.RequireUndisturbed(pod)
+
+	e2e.Edit(c, budget, e2e.MinAvailable(0))
+	require.Equal(t, []int{http.StatusTooManyRequests, http.StatusCreated}, slices.Compact(evictionReplies(t, c, node)[pod.Name]))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,10 @@ func TestTheDeleteOfACordonedNodeIsConvertedIfThereIsAnythingToWaitFor(t *testin
 		"a delay":   {policy: []e2e.PolicyOption{func(spec *v1alpha1.TerminationPolicySpec) { spec.Drain.LoadBalancerDelay = "1m" }}},
 		"a pod":     {add: func(c *e2e.Cluster, node string) { e2e.Create(c, c.NewPod(node)) }},
 		"a hold":    {add: func(c *e2e.Cluster, node string) { c.MustKubectl("label", "node", node, logsHold+"=") }},
+		"a daemon pod to stop": {
+			policy: []e2e.PolicyOption{func(spec *v1alpha1.TerminationPolicySpec) { spec.Drain.DaemonPods = v1alpha1.DaemonPodsStop }},
+			add:    func(c *e2e.Cluster, _ string) { c.DaemonSet() },
+		},
 		"a volume": {add: func(c *e2e.Cluster, node string) {
 			c.Attach(c.Claim(corev1.ReadWriteOnce), node)
 			awaitPreview(c, node, "1 volume")
@@ -156,4 +161,19 @@ func TestEveryPreviewSaysWhatThePolicyWouldWaitFor(t *testing.T) {
 			require.Equal(t, cause == v1alpha1.CauseProvider, reported)
 		})
 	}
+}
+
+func TestEveryPreviewNamesThePodsThatADeadlineWouldCutShort(t *testing.T) {
+	c := e2e.New(t, drainDeadline("2m"))
+	node := c.Node()
+	slow, quick := c.Pod(node, e2e.Grace(5*time.Minute)), c.Pod(node)
+	cutShort := func(pod *corev1.Pod) string {
+		return "pod " + c.Name + "/" + pod.Name + ": the deadline would cut short"
+	}
+
+	require.NotContains(t, strings.Join(awaitPreview(c, node, cutShort(slow)), "\n"), cutShort(quick))
+	require.Contains(t, plugin(t, c, 0, "plan", node).Stdout, cutShort(slow))
+	require.Contains(t, plugin(t, c, 0, "plan", node, "--deadline=10s").Stdout, cutShort(quick))
+	require.NotContains(t, plugin(t, c, 0, "plan", node, "--deadline=1h").Stdout, "cut short")
+	require.Contains(t, c.Delete(node).Stderr, cutShort(slow))
 }

@@ -66,16 +66,19 @@ func summarize(plan drain.Plan) []string {
 	var lines []string
 	for _, row := range []struct {
 		treatment drain.Treatment
+		stopsLast bool
 		verb      string
 	}{
-		{drain.Evict, "would evict"}, {drain.Surge, "would surge"}, {drain.Wait, "would wait for"},
-		{drain.Terminating, "would let stop"}, {drain.Stay, "would leave"},
+		{drain.Evict, false, "would evict"}, {drain.Surge, false, "would surge"}, {drain.Wait, false, "would wait for"},
+		{drain.Terminating, false, "would let stop"}, {drain.Stay, true, "would stop, last,"}, {drain.Stay, false, "would leave"},
 	} {
 		var names []string
 		for i := range plan.Pods {
-			if pod := &plan.Pods[i]; pod.Treatment == drain.Stay && row.treatment == drain.Stay {
+			switch pod := &plan.Pods[i]; {
+			case pod.Treatment != row.treatment || pod.StopsLast != row.stopsLast:
+			case pod.Treatment == drain.Stay && !pod.StopsLast:
 				names = append(names, fmt.Sprintf("%s (%s)", pod, pod.Reason))
-			} else if pod.Treatment == row.treatment {
+			default:
 				names = append(names, pod.String())
 			}
 		}

@@ -18,6 +18,11 @@ func (t podTrimmer) trimAny(object any) (any, error) {
 		t.trim(o)
 	case *corev1.Node:
 		trimNode(o)
+	case *corev1.Service:
+		o.Labels, o.Annotations, o.Status = nil, nil, corev1.ServiceStatus{}
+		o.Spec = corev1.ServiceSpec{
+			Selector: o.Spec.Selector, ExternalTrafficPolicy: o.Spec.ExternalTrafficPolicy, PublishNotReadyAddresses: o.Spec.PublishNotReadyAddresses,
+		}
 	case *appsv1.Deployment:
 		o.Annotations, o.Spec.Template.Spec = surge.Annotations(o), corev1.PodSpec{}
 	case *appsv1.ReplicaSet:

@@ -27,11 +27,17 @@ func (s *step) examineDraining() {
 }
 
 // blockIfNotReady explains why pods that were told to stop may stay for all of their grace, and longer.
+// It adds to a more specific cause, and does not take its place in the label.
 func (s *step) blockIfNotReady() {
-	if !s.facts.NodeReady {
-		s.block(v1alpha1.CauseEviction, "the node is not Ready, so its kubelet may not report that evicted pods have stopped; "+
-			"each is waited for until drain.stuckAfter past its grace; check the machine, or set a deadline")
+	if s.facts.NodeReady {
+		return
 	}
+	cause := v1alpha1.CauseEviction
+	if s.out.Blockers = drain.SortBlockers(s.out.Blockers); len(s.out.Blockers) > 0 {
+		cause = s.out.Blockers[0].Cause
+	}
+	s.block(cause, "the node is not Ready, so its kubelet may not report that evicted pods have stopped; "+
+		"each is waited for until drain.stuckAfter past its grace; check the machine, or set a deadline")
 }
 
 // volumesGone reports whether the node's volumes have detached, or have had their time to.

@@ -30,4 +30,3 @@ func (r *reconciler) serviceChanged(ctx context.Context, c change[*corev1.Servic
 	}
 	return nil
 }
-

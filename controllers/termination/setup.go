@@ -60,6 +60,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		memory:  memories{byNode: map[string]*memory{}},
 	}
 	logger := mgr.GetLogger().WithName("termination")
+	r.watchesServices = mayWatchServices(options.Client, logger)
 	c, err := controller.New("termination", mgr, controller.Options{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,

@@ -17,7 +17,6 @@ import (
 )
 
 type deleteOptions struct {
-	deadline  string
 	now, wait bool
 	timeout   time.Duration
 }
@@ -31,12 +30,9 @@ func (a *app) delete() *cobra.Command {
 		Example: "  kubectl sundown delete worker-1\n  kubectl sundown delete -l pool=old --deadline=30m --timeout=2h",
 		Args:    a.someNodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			annotations := map[string]string{}
-			if cmd.Flags().Changed("deadline") {
-				if _, err := v1alpha1.ParseDeadline(o.deadline); err != nil {
-					return fmt.Errorf("--deadline: %w", err)
-				}
-				annotations[v1alpha1.AnnotationDeadline] = o.deadline
+			annotations, err := deadlineAnnotation(cmd)
+			if err != nil {
+				return err
 			}
 			if o.now {
 				annotations[v1alpha1.AnnotationUrgent] = "true"
@@ -49,11 +45,29 @@ func (a *app) delete() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&o.deadline, "deadline", "", "Override disruption budgets to be done by then: a duration or an RFC 3339 time")
+	cmd.Flags().String("deadline", "", "Override disruption budgets to be done by then: a duration or an RFC 3339 time")
 	cmd.Flags().BoolVar(&o.now, "now", false, "Start without waiting for a slot; budgets and grace periods still hold")
 	cmd.Flags().BoolVar(&o.wait, "wait", true, "Follow the nodes until they are gone")
 	timeoutFlag(cmd, &o.timeout)
 	return cmd
+}
+
+// deadlineAnnotation returns the annotation that --deadline stands for, or none.
+func deadlineAnnotation(cmd *cobra.Command) (map[string]string, error) {
+	flag := cmd.Flags().Lookup("deadline")
+	if !flag.Changed {
+		return map[string]string{}, nil
+	}
+	if _, err := v1alpha1.ParseDeadline(flag.Value.String()); err != nil {
+		return nil, fmt.Errorf("--deadline: %w", err)
+	}
+	return map[string]string{v1alpha1.AnnotationDeadline: flag.Value.String()}, nil
+}
+
+func annotate(node *corev1.Node, annotations map[string]string) {
+	for key, value := range annotations {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
+	}
 }
 
 // deleteOptionsFor has the delete converted if several of the nodes are under onDelete: Hold. Kubernetes
@@ -73,31 +87,28 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 	if why := whyUnmanaged(node); why != "" {
 		return fmt.Errorf("it is unmanaged (%s), so deleting it would not drain it", why)
 	}
-	annotate := func(options ...client.PatchOption) error {
+	store := func(options ...client.PatchOption) error {
 		if len(annotations) == 0 {
 			return nil
 		}
-		err := c.edit(ctx, node, func(n *corev1.Node) error {
-			for key, value := range annotations {
-				metav1.SetMetaDataAnnotation(&n.ObjectMeta, key, value)
-			}
+		return c.edit(ctx, node, func(n *corev1.Node) error {
+			annotate(n, annotations)
 			return nil
 		}, options...)
-		return err
 	}
 	err := c.quiet.Delete(ctx, node.DeepCopy(), options, client.DryRunAll)
 	if err == nil {
 		err = c.confirmKept(ctx, node)
 	}
 	if err = unlessConverted(err); err == nil {
-		err = annotate(client.DryRunAll)
+		err = store(client.DryRunAll)
 	}
 	if err == nil {
 		err = unlessConverted(c.Delete(ctx, node.DeepCopy(), options))
 	}
 	// After the delete, since a deadline on a node that is not leaving would lie in wait for its next removal.
 	if err == nil {
-		err = annotate()
+		err = store()
 	}
 	return client.IgnoreNotFound(err)
 }

@@ -42,11 +42,19 @@ func (a *app) plan() *cobra.Command {
 		Args:  a.someNodes,
 	}
 	output := outputFlag(cmd, "json", "yaml")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.runPlan(cmd.Context(), args, output) }
+	cmd.Flags().String("deadline", "", "Plan as if with this deadline, and name the pods that it would cut short")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		annotations, err := deadlineAnnotation(cmd)
+		if err != nil {
+			return err
+		}
+		return a.runPlan(cmd.Context(), args, annotations, output)
+	}
 	return cmd
 }
 
-func (a *app) runPlan(ctx context.Context, args []string, output *format) error {
+// runPlan plans as if the nodes had the annotations.
+func (a *app) runPlan(ctx context.Context, args []string, annotations map[string]string, output *format) error {
 	c, selected, err := a.open(args)
 	if err != nil {
 		return err
@@ -62,6 +70,7 @@ func (a *app) runPlan(ctx context.Context, args []string, output *format) error 
 	}
 	report := planReport{Nodes: []nodePlan{}}
 	err = each(nodes, func(node *corev1.Node) error {
+		annotate(node, annotations)
 		plan, err := c.planFor(ctx, node, model)
 		if err == nil {
 			report.Nodes = append(report.Nodes, plan)

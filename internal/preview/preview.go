@@ -41,7 +41,19 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 	if p.Deadline = text.Line(deadline); problem != nil {
 		p.Ignored = append(p.Ignored, text.Line(problem.Error()))
 	}
+	if due := dueIfAskedNow(node, deadline); !due.IsZero() {
+		p.Plan.Warnings = append(p.Plan.CutShort(due), p.Plan.Warnings...)
+	}
 	return p, nil
+}
+
+// dueIfAskedNow keeps the clock of a drain that has started under that deadline.
+func dueIfAskedNow(node *corev1.Node, deadline string) time.Time {
+	state, _ := v1alpha1.ReadState(node) // NeverStarts tells of an unreadable record
+	if r := state.Removal; r != nil && !r.DrainStarted.IsZero() && r.Deadline.Value == deadline {
+		return r.Due()
+	}
+	return (&v1alpha1.Removal{DrainStarted: time.Now(), Deadline: v1alpha1.SeenDeadline{Value: deadline}}).Due()
 }
 
 // NeverStarts returns what keeps the removal from starting at all, whatever runs on the node. It costs no request.
