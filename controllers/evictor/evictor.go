@@ -137,7 +137,9 @@ func (e *Evictor) drainOf(node string) *nodeDrain {
 }
 
 func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move drain.Move, l *ledger) {
-	if l != nil {
+	if l != nil && move.Budget.Strict {
+		defer l.turn.enterFor(wanted, retryPatience)()
+	} else if l != nil {
 		defer l.turn.enter(wanted)()
 	}
 	leave := e.turns.enter(wanted)

@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// patience is how long one request may keep others from their turn.
-const patience = time.Second
+const (
+	// patience is how long one request may keep others from their turn.
+	patience = time.Second
+	// retryPatience is the same for a retry that its budget has just allowed. The API server sleeps half a
+	// second for each conflict on the budget, and a retry that overlapped it would be sent for the same disruption.
+	retryPatience = 5 * time.Second
+)
 
 // gate bounds how many requests are out at once. One that hangs, in somebody's webhook say, loses
 // its place after a while, so that it cannot stall the rest.
@@ -16,14 +21,17 @@ type gate chan struct{}
 func newGate(width int) gate { return make(gate, width) }
 
 // enter waits for a turn, or for ctx to end.
-func (g gate) enter(ctx context.Context) (leave func()) {
+func (g gate) enter(ctx context.Context) (leave func()) { return g.enterFor(ctx, patience) }
+
+// enterFor is enter for a request that may keep its place for so long.
+func (g gate) enterFor(ctx context.Context, limit time.Duration) (leave func()) {
 	select {
 	case g <- struct{}{}:
 	case <-ctx.Done():
 		return func() {}
 	}
 	release := sync.OnceFunc(func() { <-g })
-	timer := time.AfterFunc(patience, release)
+	timer := time.AfterFunc(limit, release)
 	return func() {
 		timer.Stop()
 		release()
