@@ -28,6 +28,10 @@ func seed(t *testing.T) (chosen bool) {
 	flag.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "rapid.seed" })
 	if !chosen {
 		require.NoError(t, flag.Lookup("rapid.seed").Value.Set("1"))
+		// Under -short rapid runs a fifth of its checks, too few to reach every transition.
+		if checks := flag.Lookup("rapid.checks"); testing.Short() && checks.Value.String() == checks.DefValue {
+			require.NoError(t, checks.Value.Set("500"))
+		}
 	}
 	return chosen
 }
