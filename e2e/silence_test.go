@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,34 +28,13 @@ func annotationsLeave(room int) e2e.NodeOption {
 	}
 }
 
-// refuseNodeWrites has an admission policy refuse the updates of the node that match, one of which is the probe.
-func refuseNodeWrites(t *testing.T, c *e2e.Cluster, node, match, probe string) *admissionv1.ValidatingAdmissionPolicyBinding {
+// refuseNodeWrites has an admission policy refuse those writes to the node that match, of which Sundown's cordon is one.
+func refuseNodeWrites(t *testing.T, c *e2e.Cluster, node, match string) (lift func()) {
 	t.Helper()
-	e2e.Create(c, &admissionv1.ValidatingAdmissionPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name},
-		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-				ResourceNames: []string{node},
-				RuleWithOperations: admissionv1.RuleWithOperations{
-					Operations: []admissionv1.OperationType{admissionv1.Update},
-					Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"}},
-				},
-			}}},
-			Validations: []admissionv1.Validation{{Expression: "!(" + match + ")", Message: "change freeze"}},
-		},
+	cordon := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`))
+	return denyByPolicy(t, c, []string{"nodes"}, fmt.Sprintf("request.operation == 'UPDATE' && request.name == %q && %s", node, match), func() error {
+		return c.AsSundown().Patch(t.Context(), e2e.NodeNamed(node), cordon, client.DryRunAll)
 	})
-	binding := e2e.Create(c, &admissionv1.ValidatingAdmissionPolicyBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name},
-		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: c.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
-	})
-	c.Poll("the API server enforces the policy", func() error {
-		err := c.AsSundown().Patch(t.Context(), e2e.NodeNamed(node), client.RawPatch(types.MergePatchType, []byte(probe)), client.DryRunAll)
-		if err == nil || !strings.Contains(err.Error(), "change freeze") {
-			return fmt.Errorf("the probe's answer is %w", err)
-		}
-		return nil
-	})
-	return binding
 }
 
 func TestANodeWhoseAnnotationsAreFullSaysSoAndDelaysNoOther(t *testing.T) {
@@ -84,14 +61,14 @@ func TestANodeWhoseAnnotationsAreFullSaysSoAndDelaysNoOther(t *testing.T) {
 func TestACordonThatIsRefusedIsReportedAndDelaysNoOther(t *testing.T) {
 	c := e2e.New(t, pacedAt("1"))
 	frozen, next := c.Node(), c.Node()
-	freeze := refuseNodeWrites(t, c, frozen, "object.spec.?unschedulable.orValue(false)", `{"spec":{"unschedulable":true}}`)
+	lift := refuseNodeWrites(t, c, frozen, "object.spec.?unschedulable.orValue(false)")
 
 	c.Delete(frozen)
 	c.Delete(next)
 
-	c.AwaitBlocked(frozen, v1alpha1.CauseAdmission, "change freeze")
+	c.AwaitBlocked(frozen, v1alpha1.CauseAdmission, "denied by the test")
 	c.AwaitGone(next)
-	require.NoError(t, c.Client.Delete(t.Context(), freeze))
+	lift()
 	c.AwaitGone(frozen)
 }
 
@@ -102,11 +79,11 @@ func TestANodeThatSundownCannotWriteAtAllGetsAnEventAndDelaysNoOther(t *testing.
 	c.AwaitPhase(keeper, "drained")
 	deleteAndQueue(c, frozen)
 	deleteAndQueue(c, next)
-	refuseNodeWrites(t, c, frozen, "request.userInfo.username.endsWith(':sundown')", `{"spec":{"unschedulable":true}}`)
+	refuseNodeWrites(t, c, frozen, "request.userInfo.username.endsWith(':sundown')")
 
 	freeSlots(c, keeper)
 
-	c.AwaitEvent(frozen, "BlockedByAdmission", "change freeze")
+	c.AwaitEvent(frozen, "BlockedByAdmission", "denied by the test")
 	c.AwaitGone(next)
 }
 

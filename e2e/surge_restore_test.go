@@ -1,14 +1,12 @@
 package e2e_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -166,40 +164,19 @@ func TestARefusedRestoreIsReportedAndDoesNotHoldTheDrain(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "probe"}, Annotations: map[string]string{"a": "b"}}, Spec: c.NewPod("").Spec,
 		},
 	}})
-	e2e.Create(c, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: c.Name}, Spec: admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: &admissionv1.MatchResources{
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: c.Name}},
-			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-				Operations: []admissionv1.OperationType{admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{"apps"}, APIVersions: []string{"v1"}, Resources: []string{"deployments"}},
-			}}},
-		},
-		Validations: []admissionv1.Validation{{
-			Expression: "oldObject.spec.template.metadata.?annotations.orValue({}).all(k, k in object.spec.template.metadata.?annotations.orValue({}))",
-			Message:    "annotations stay",
-		}},
-	}})
-	binding := e2e.Create(c, &admissionv1.ValidatingAdmissionPolicyBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name},
-		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: c.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
-	})
 	dropAnnotation := func() error {
 		drop := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"template":{"metadata":{"annotations":null}}}}`))
 		return c.Client.Patch(t.Context(), probe.DeepCopy(), drop, client.DryRunAll)
 	}
-	c.Poll("the admission policy is in force", func() error {
-		if dropAnnotation() == nil {
-			return errors.New("it is not")
-		}
-		return nil
-	})
+	lift := denyByPolicy(t, c, []string{"deployments"}, fmt.Sprintf("request.operation == 'UPDATE' && request.namespace == %q && ", c.Name)+
+		"oldObject.spec.template.metadata.?annotations.orValue({}).exists(k, !(k in object.spec.template.metadata.?annotations.orValue({})))", dropAnnotation)
 	s := startStuckSurge(c)
 
 	e2e.Edit(c, s.web, func(d *appsv1.Deployment) { d.Spec.ProgressDeadlineSeconds = new(int32(1)) })
 
 	c.AwaitGone(s.node)
-	c.AwaitEvent(s.node, "Caution", "could not be restored", "annotations stay")
-	require.NoError(t, c.Client.Delete(t.Context(), binding))
+	c.AwaitEvent(s.node, "Caution", "could not be restored", "denied by the test")
+	lift()
 	c.Poll("the admission policy is lifted", dropAnnotation)
 	c.MustKubectl("label", "deployment", s.web.Name, "-n", c.Name, "changed=true") // to cut the backoff short
 	require.Equal(t, s.web.Spec.Template, awaitNoSurgeRecord(c, s.web).Spec.Template)
