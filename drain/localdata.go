@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,6 +33,14 @@ func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, pro
 	for i := range pods {
 		used.Insert(ClaimsOf(&pods[i])...)
 	}
+	if state, _ := v1alpha1.ReadState(node); state.Removal != nil {
+		seen := splitVolumes(state.Removal.LocalVolumes)
+		for i := range volumes.Items {
+			if claim := volumes.Items[i].Spec.ClaimRef; claim != nil && slices.Contains(seen, volumes.Items[i].Name) {
+				used.Insert(types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name})
+			}
+		}
+	}
 	return lostWith(ctx, reader, node, volumes.Items, used)
 }
 
@@ -59,11 +68,26 @@ func LocalDataInUse(ctx context.Context, reader client.Reader, s *Snapshot, prov
 	return lostWith(ctx, reader, s.Node, volumes, used)
 }
 
+// WithVolumesOf adds the volumes that the blockers of LocalDataInUse name to a Removal's LocalVolumes.
+func WithVolumesOf(recorded string, blockers []Blocker) string {
+	names := sets.New(splitVolumes(recorded)...)
+	for _, blocker := range blockers {
+		names.Insert(strings.TrimPrefix(blocker.Object, volumeObject))
+	}
+	return strings.Join(sets.List(names), ",")
+}
+
+const volumeObject = "volume "
+
+func splitVolumes(recorded string) []string {
+	return strings.FieldsFunc(recorded, func(r rune) bool { return r == ',' })
+}
+
 func protectsData(node *corev1.Node, provider v1alpha1.ProviderName) bool {
 	return provider.Terminates() && v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationDiscardLocalData) != v1alpha1.On
 }
 
-// lostWith judges the volumes. used are the claims of the node's pods.
+// lostWith judges the volumes. used are the claims that the node's pods use, or are known to have used.
 func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volumes []corev1.PersistentVolume, used sets.Set[types.NamespacedName]) ([]Blocker, error) {
 	var blockers []Blocker
 	var nodes corev1.NodeList
@@ -93,7 +117,7 @@ func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volu
 			}
 			why = "every other node with a copy is gone, leaving or not Ready"
 		}
-		blockers = append(blockers, blockOn(v1alpha1.CauseLocalData, "volume "+volume.Name, fmt.Sprintf(
+		blockers = append(blockers, blockOn(v1alpha1.CauseLocalData, volumeObject+volume.Name, fmt.Sprintf(
 			"it holds claim %s, and %s; save its data and delete the claim, or: kubectl annotate node %s %s=true",
 			name, why, node.Name, v1alpha1.AnnotationDiscardLocalData)))
 	}

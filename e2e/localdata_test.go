@@ -99,3 +99,18 @@ func TestAVolumeThatEndsWithItsPodIsNotLocalData(t *testing.T) {
 
 	requireNodeOutlivedMachine(t, c, node)
 }
+
+func TestAHostPathVolumeStaysLocalDataAfterItsPodIsStopped(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node, claim := c.Node(), c.ClaimOn(corev1.ReadWriteOnce, hostPath)
+	pod := c.Pod(node, e2e.Uses(claim))
+	awaitPreview(c, node, "would block (LocalData)")
+	c.Delete(node)
+	c.AwaitBlocked(node, v1alpha1.CauseLocalData)
+
+	// As its owner would, in order to copy the data.
+	require.NoError(t, c.Client.Delete(t.Context(), pod))
+
+	c.AwaitPhase(node, "drained")
+	require.False(t, v1alpha1.Committed(c.AwaitBlocked(node, v1alpha1.CauseLocalData, claim.Spec.VolumeName)))
+}

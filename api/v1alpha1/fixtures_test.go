@@ -68,7 +68,7 @@ func nodeFixtures() map[string]nodeFixture {
 		return State{Version: 1, Phase: phase, Since: at(6), Removal: &removal, Settings: new(fixtureSettings())}
 	}
 	const uid = "worker-uid"
-	takenOver := Removal{Request: request, TakenOverBy: &MachineIdentity{SystemUUID: "second-uuid"}}
+	takenOver := Removal{Request: request, LocalVolumes: "data-1,data-2", TakenOverBy: &MachineIdentity{SystemUUID: "second-uuid"}}
 	takenOver.Machine = &MachineIdentity{SystemUUID: "first-uuid", MachineID: "first-id"}
 	outOfService := Removal{Request: request, Changed: Changes{OutOfService: true}}
 	outOfService.Machine = &MachineIdentity{}

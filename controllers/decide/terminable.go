@@ -55,6 +55,7 @@ func (s *step) localDataInUse() []drain.Blocker {
 	if len(s.view.LocalDataInUse) > 0 && v1alpha1.ReadSwitch(s.view.Node.Annotations, v1alpha1.AnnotationDiscardLocalData) == v1alpha1.Unreadable {
 		s.unreadable(v1alpha1.AnnotationDiscardLocalData, "is ignored")
 	}
+	s.state.Removal.LocalVolumes = drain.WithVolumesOf(s.state.Removal.LocalVolumes, s.view.LocalDataInUse)
 	return s.view.LocalDataInUse
 }
 
