@@ -99,15 +99,18 @@ func TestACommitDoesNotTerminateAMachineThatRunsAPod(t *testing.T) {
 
 func TestAnOwnerReferenceNeedsPermissionToDeleteTheNode(t *testing.T) {
 	c := e2e.New(t, deletesBy("Hold"))
-	node := e2e.Get(c, e2e.NodeNamed(c.Node()))
+	managed, unmanaged := c.Node(), c.UnmanagedNode(e2e.NodeAnnotation(v1alpha1.AnnotationUnmanaged, "true"))
+	agent, operator, joining := c.User(e2e.MayWriteNodes()), c.User(e2e.MayWriteNodes(), e2e.MayDeleteNodes()), c.Name+"-joining"
 	// The garbage collector deletes an object whose owner does not exist.
 	orphaned := func(n *corev1.Node) {
 		n.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: "gone", UID: "gone"}}
 	}
 
-	for _, way := range []string{"update", "patch", "status patch"} {
-		writes := map[string]nodeWrite{way: removingWrites[way]}
-		tryWrites(t, writes, c.User(e2e.MayWriteNodes()), node, orphaned, guardNeedsDelete, "an owner")
-		tryWrites(t, writes, c.User(e2e.MayWriteNodes(), e2e.MayDeleteNodes()), node, orphaned, guardLetsItThrough, "an owner")
+	for _, name := range []string{managed, unmanaged} {
+		node := e2e.Get(c, e2e.NodeNamed(name))
+		tryWrites(t, removingWrites, agent, node, orphaned, guardNeedsDelete, "an owner")
+		tryWrites(t, removingWrites, operator, node, orphaned, guardLetsItThrough, "an owner")
 	}
+	tryJoin(t, c.KubeletOf(joining), joining, orphaned, guardNeedsDelete, "an owner")
+	tryJoin(t, operator, joining, orphaned, guardLetsItThrough, "an owner")
 }

@@ -18,7 +18,8 @@ spec:
     - name: not-sundown
       expression: request.userInfo.username != 'system:serviceaccount:sundown-system:sundown'
     # An ordinary write ends here. A kubelet may register with the label unmanaged, but not change it.
-    # An owner counts because the garbage collector deletes a Node whose owner is gone.
+    # An owner counts because the garbage collector deletes a Node whose owner is gone, which under
+    # onDelete Hold is a request. It counts on every node, since one can be taken out of its policy and put back.
     - name: changes-a-guarded-key
       expression: >-
         ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/blocked-by', 'sundown.dev/sealed'].exists(k,
@@ -28,11 +29,10 @@ spec:
         object.metadata.?annotations[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?k])) ||
         ('sundown.dev/termination' in object.metadata.?finalizers.orValue([])) !=
         (oldObject != null && 'sundown.dev/termination' in oldObject.metadata.?finalizers.orValue([])) ||
-        (oldObject != null && (
-        object.metadata.?labels[?'sundown.dev/unmanaged'] != oldObject.metadata.?labels[?'sundown.dev/unmanaged'] ||
-        (oldObject.metadata.?labels[?'sundown.dev/policy'].hasValue() &&
+        (oldObject != null &&
+        object.metadata.?labels[?'sundown.dev/unmanaged'] != oldObject.metadata.?labels[?'sundown.dev/unmanaged']) ||
         object.metadata.?ownerReferences.orValue([]).exists(o,
-        !oldObject.metadata.?ownerReferences.orValue([]).exists(old, old == o)))))
+        oldObject == null || !oldObject.metadata.?ownerReferences.orValue([]).exists(old, old == o))
   variables:
     - name: labels
       expression: object.metadata.?labels.orValue({})
@@ -57,7 +57,7 @@ spec:
   validations:
     - expression: authorizer.group('').resource('nodes').name(object.metadata.name).check('delete').allowed()
       message: >-
-        Sundown's labels, annotations and finalizer, and a managed node's owners, decide whether it is removed, so
+        Sundown's labels, annotations and finalizer, and a node's owners, decide whether it is removed, so
         changing them needs permission to delete that node; holds and sundown.dev/do-not-disrupt need none
       reason: Forbidden
     - expression: >-
