@@ -47,9 +47,14 @@ dist: ## Build an archive of both programs for each of PLATFORMS, into dist/
 	done
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
 
+# In an upgrade the webhook configuration goes last, so that deletes go on working even if the new pods never start.
+APPLY = kubectl kustomize config/$(CONFIG) | sed 's|image: sundown:dev$$|image: $(IMAGE)|' | kubectl apply -f -
+AWAIT_ROLLOUT = kubectl -n sundown-system rollout status deployment/sundown --timeout=3m
 deploy: ## Install config/CONFIG (selfsigned or default) with IMAGE, in kubectl's current cluster
-	kubectl kustomize config/$(CONFIG) | sed 's|image: sundown:dev$$|image: $(IMAGE)|' | kubectl apply -f -
-	kubectl -n sundown-system rollout status deployment/sundown --timeout=3m
+	test -z "$$(kubectl get validatingwebhookconfiguration sundown --ignore-not-found -o name)" || \
+		{ $(APPLY) -l '!sundown.dev/managed-path' && $(AWAIT_ROLLOUT); }
+	$(APPLY)
+	$(AWAIT_ROLLOUT)
 
 # Sundown has to be running to take its marks off the nodes, so it goes last. config/selfsigned
 # covers config/default too, whose certificates go with the namespace.

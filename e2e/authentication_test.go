@@ -118,6 +118,13 @@ func TestEveryDeleteIsConvertedWhileThePathChanges(t *testing.T) {
 	for _, url := range []string{standby.WebhookURL, other.WebhookURL} {
 		requirePortClosed(t, c.Cluster, url, node)
 	}
+	current = c.AwaitSecretPath(current)
+
+	t.Log("nor does one that puts the fixed path back")
+	e2e.Edit(c.Cluster, e2e.WebhookConfiguration(), func(w *webhookConfiguration) { w.Webhooks[0].ClientConfig.Service.Path = new(webhookpath.Fixed) })
+	for _, url := range []string{other.WebhookURL, standby.WebhookURL} {
+		requirePortClosed(t, c.Cluster, url, node)
+	}
 	c.AwaitSecretPath(current)
 	requireAllConverted()
 
@@ -226,4 +233,20 @@ func TestAuthenticationThatCannotWorkStopsNoDeleteAndSaysWhy(t *testing.T) {
 	c.AwaitSecretPath("")
 	c.Delete(c.Node())
 	requirePortClosed(t, c.Cluster, controller.WebhookURL, node)
+}
+
+func TestAPermissionThatIsLostWhileRunningStopsNoDelete(t *testing.T) {
+	c := e2e.Exclusive(t)
+	c.ReinstallAfterwards()
+	node, controller := c.Node(), c.RestartController()
+
+	// A watch keeps its permission until it is dropped.
+	c.MustKubectl("delete", "clusterrolebinding", "sundown-webhook-path")
+	c.RestartAPIServer()
+	e2e.Edit(c.Cluster, e2e.WebhookConfiguration(), func(w *webhookConfiguration) {
+		w.Labels, w.Webhooks[0].ClientConfig.Service.Path = nil, new(webhookpath.Fixed)
+	})
+
+	awaitConversion(t, c.Cluster, node)
+	awaitInLog(c.Cluster, controller.Log, "missing permissions")
 }

@@ -128,8 +128,9 @@ func TestTheChartNamesABadValue(t *testing.T) {
 	for value, want := range map[string]string{
 		"replica=3":                       "replica",
 		"extraExemptUsers={infra/reaper}": "system:serviceaccount:infra:reaper",
-		"replicas=0":                      "replicas",
-		"providers.http.url=machines":     "url",
+		"extraExemptUsers={system:serviceaccount:infra:*}": "NAMESPACE:NAME",
+		"replicas=0":                  "replicas",
+		"providers.http.url=machines": "url",
 		"defaultPolicy.enabled=true,defaultPolicy.spec.provider=AWS": "providers.aws.clusterName",
 	} {
 		output, err := renderChart(t, "--set", value)

@@ -50,7 +50,11 @@ func (c *cluster) problems(ctx context.Context) []string {
 			problems = append(problems, text.Line(fmt.Sprintf("cannot tell whether the %s is installed: %v", part.what, err)))
 		}
 	}
-	if path := webhookpath.Of(&webhook); path != "" && !webhookpath.IsSecret(path) {
+	switch path := webhookpath.Of(&webhook); {
+	case path == webhookpath.Unset:
+		problems = append(problems, fmt.Sprintf("the webhook has no path yet, so either deletes of managed nodes fail, or whoever can reach its port can remove a node; "+
+			"check that a pod of this release runs (kubectl get pods -n %s) and see its log, or apply the previous release's manifests again", c.namespace))
+	case path != "" && !webhookpath.IsSecret(path):
 		problems = append(problems, fmt.Sprintf("the webhook has no secret path, so whoever can reach its port can remove a node; "+
 			"apply this release's manifests, or see kubectl logs -n %s deployment/sundown", c.namespace))
 	}

@@ -27,6 +27,8 @@ const (
 	firstBackoff, maxBackoff = time.Second, 5 * time.Minute
 	// overlap is how long a secret path is accepted although the watch does not show it.
 	overlap = 10 * time.Second
+	// recheckEvery keeps a caller who guesses from making Sundown poll.
+	recheckEvery = 30 * time.Second
 
 	unauthenticated = "calls to the webhook are not authenticated, so whoever can reach its port can remove a node"
 )
@@ -49,6 +51,7 @@ type Authenticator struct {
 	options Options
 	log     logr.Logger
 	changed chan struct{}
+	refused chan struct{}
 	// reading is held during a live read.
 	reading       chan struct{}
 	reads, writes *rate.Limiter
@@ -77,7 +80,7 @@ const (
 func New(options Options) *Authenticator {
 	return &Authenticator{
 		options: options, log: log.Log.WithName("webhook-authentication"),
-		changed: make(chan struct{}, 1), reading: make(chan struct{}, 1),
+		changed: make(chan struct{}, 1), refused: make(chan struct{}, 1), reading: make(chan struct{}, 1),
 		reads: rate.NewLimiter(rate.Every(time.Minute), 5), writes: rate.NewLimiter(rate.Every(time.Second), 10),
 		logRefusal: rate.Sometimes{Interval: time.Minute},
 		known:      snapshot{lifetime: options.Lifetime}, alsoAccepted: map[string]time.Time{},
@@ -124,7 +127,23 @@ func (a *Authenticator) watch(ctx context.Context) error {
 			}
 		})
 	})
+	group.Go(func() error { return a.untilPermissionLost(ctx) })
 	return group.Wait()
+}
+
+// untilPermissionLost checks the permissions after a refused call. A watch that has lost them only falls
+// silent, and the replica would then refuse the API server's own calls to a path that it never saw.
+func (a *Authenticator) untilPermissionLost(ctx context.Context) error {
+	for limit := rate.NewLimiter(rate.Every(recheckEvery), 1); limit.Wait(ctx) == nil; {
+		select {
+		case <-a.refused:
+			if missing, _ := a.options.MissingPermissions(ctx); len(missing) > 0 {
+				return errors.New("a permission was taken away")
+			}
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }
 
 func (a *Authenticator) observe(e await.Event[client.Object]) {
@@ -143,6 +162,7 @@ func (a *Authenticator) observe(e await.Event[client.Object]) {
 			a.known.configuration = nil
 		}
 	}
+	a.known.rolledOut = a.known.stillRolledOut(time.Now())
 }
 
 // update makes a change under the lock, and has the path looked at again.

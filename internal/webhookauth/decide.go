@@ -26,6 +26,20 @@ type snapshot struct {
 	// issued is the last secret path that this replica wrote.
 	issued   string
 	lifetime time.Duration
+	// rolledOut is set once this replica has seen a secret path, and no sign of an older release since.
+	rolledOut bool
+}
+
+func (s snapshot) managed() bool {
+	return webhookpath.Of(s.configuration) != "" && s.configuration.Labels[webhookpath.LabelManaged] == "true"
+}
+
+// stillRolledOut returns rolledOut after a change.
+func (s snapshot) stillRolledOut(now time.Time) bool {
+	if older, _ := olderReplica(now, s.replicas); older != nil || (s.configuration != nil && !s.managed()) {
+		return false
+	}
+	return s.rolledOut || webhookpath.IsSecret(webhookpath.Of(s.configuration))
 }
 
 type action int
@@ -48,7 +62,7 @@ type decision struct {
 func decide(now time.Time, s snapshot) decision {
 	path := webhookpath.Of(s.configuration)
 	issued, secret := webhookpath.Issued(path)
-	managed := path != "" && s.configuration.Labels[webhookpath.LabelManaged] == "true"
+	managed := s.managed()
 	older, stops := olderReplica(now, s.replicas)
 	switch {
 	case !managed && (secret || path == ""):
@@ -66,9 +80,13 @@ func decide(now time.Time, s snapshot) decision {
 	case path == webhookpath.Unset:
 		// No delete is answered until there is a path, so this does not wait for an election.
 		return decision{action: setSecretPath}
+	case !secret && s.rolledOut:
+		// Some tool has put a guessable path back, as helm rollback can. The port must not open until the leader acts.
+		return decision{action: setSecretPath}
 	case !s.leading && secret:
 		return decision{}
 	case !s.leading:
+		// The leader may be an older replica that no pod shows.
 		return decision{open: "the leader has not set a secret path yet"}
 	case path != s.issued || !now.Before(issued.Add(s.lifetime)):
 		// A new leader often follows an outage, in which failed deletes showed the path to their callers.

@@ -46,6 +46,10 @@ func (a *Authenticator) Protect(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
+		select {
+		case a.refused <- struct{}{}:
+		default:
+		}
 		a.logRefusal.Do(func() {
 			a.log.Info("refused a call to a path that is not in the webhook configuration; this is logged once a minute at most", "from", r.RemoteAddr)
 		})

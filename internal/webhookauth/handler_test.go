@@ -99,3 +99,16 @@ func TestAReplicaIsNotReadyAndOpensNothingBeforeThePathIsSet(t *testing.T) {
 		require.False(t, served(a, webhookpath.Fixed))
 	}
 }
+
+func TestAGuessablePathThatComesBackOpensNothingUnlessTheReleaseDoesToo(t *testing.T) {
+	a := replicaThatSaw(nil, webhookpath.NewSecret(time.Now()), webhookpath.Fixed)
+	require.False(t, served(a, webhookpath.Fixed))
+	require.Equal(t, setSecretPath, decide(time.Now(), a.known).action, "a standby does not wait for the leader")
+
+	released := configurationWith(webhookpath.Fixed)
+	released.Labels = nil
+	a.observe(await.Event[client.Object]{Type: await.Changed, Object: released})
+	require.True(t, served(a, webhookpath.Fixed))
+	a.observe(await.Event[client.Object]{Type: await.Changed, Object: configurationWith(webhookpath.Fixed)})
+	require.Equal(t, keepPath, decide(time.Now(), a.known).action, "the next upgrade has older replicas again")
+}

@@ -39,11 +39,17 @@ webhooks:
     matchConditions:
       - name: not-sundown
         expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:sundown'
-      {{- $exempt := .Values.exemptUsers | default list }}
+      {{- $exempt := list }}
+      {{- range .Values.exemptUsers }}
+      {{- $exempt = append $exempt (trim .) }}
+      {{- end }}
       {{- range .Values.extraExemptUsers }}
       {{- $user := trim . }}
       {{- if regexMatch "^[a-z0-9-]+/[a-z0-9.-]+$" $user }}
       {{- fail (printf "extraExemptUsers takes user names: for the service account %s, write system:serviceaccount:%s" $user (replace "/" ":" $user)) }}
+      {{- end }}
+      {{- if and (hasPrefix "system:serviceaccount" $user) (not (regexMatch "^system:serviceaccount:[a-z0-9-]+:[a-z0-9.-]+$" $user)) }}
+      {{- fail (printf "extraExemptUsers has %q, which no caller is named; a service account is system:serviceaccount:NAMESPACE:NAME, and groups and wildcards do not match" $user) }}
       {{- end }}
       {{- $exempt = append $exempt $user }}
       {{- end }}
