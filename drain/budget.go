@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -88,10 +89,14 @@ func (bs budgets) stamp(pod *corev1.Pod) string {
 func (bs budgets) explain(pod *corev1.Pod) string {
 	b := bs[0]
 	health := fmt.Sprintf("%d of %d healthy", b.Status.CurrentHealthy, b.Status.ExpectedPods)
-	switch {
+	switch allowed := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition); {
 	case len(bs) > 1:
 		return fmt.Sprintf("it matches %d budgets (%s), and Kubernetes evicts no pod that matches more than one; narrow their selectors",
 			len(bs), text.List(bs.names(), 5))
+	// Its status then never catches up.
+	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
+		return fmt.Sprintf("budget %s cannot tell how many pods to expect (%s); give it a minAvailable that is a number, or set a deadline",
+			nameOf(b), text.Clip(allowed.Message, 300))
 	case !current(b):
 		return fmt.Sprintf("budget %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(b))
 	case !Ready(pod):

@@ -84,7 +84,26 @@ func (p Plan) Daemons(sealed time.Time) Plan {
 		}
 		daemons.Pods = append(daemons.Pods, pod)
 	}
+	daemons.progress = p.progress.withTimeFor(daemons.Pods, sealed)
 	return daemons
+}
+
+// withTimeFor puts the deadline off if the other pods have left the daemon pods too little of it. They could not
+// have started sooner, so each stage gets its grace from the seal on, up to the deadline's own length.
+func (p Progress) withTimeFor(daemons []Pod, sealed time.Time) Progress {
+	if p.Deadline.IsZero() || sealed.IsZero() {
+		return p
+	}
+	var longest [stageSystem + 1]time.Duration
+	for i := range daemons {
+		stage := stageOf(daemons[i].object)
+		longest[stage] = max(longest[stage], graceOf(daemons[i].object))
+	}
+	needed := longest[stageVolumeUsers] + longest[stageOrdinary] + longest[stageSystem]
+	if until := sealed.Add(min(needed, p.Deadline.Sub(p.deadlineStart()))); until.After(p.Deadline) {
+		p.Deadline, p.DeadlineSeen = until, sealed
+	}
+	return p
 }
 
 // WaitsForVolumeUser reports whether a pod that has yet to go has a volume that a CSI node plugin must unmount.

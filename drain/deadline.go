@@ -15,13 +15,17 @@ import (
 // evictionTimeout is how long a delete waits for the eviction before it to take effect.
 const evictionTimeout = 3 * time.Second
 
+// deadlineStart is when the time to the deadline began to count.
+func (p Progress) deadlineStart() time.Time {
+	if p.DeadlineSeen.After(p.Started) {
+		return p.DeadlineSeen
+	}
+	return p.Started
+}
+
 // halfway is when half of the time to the deadline has gone.
 func (p Progress) halfway() time.Time {
-	start := p.Started
-	if p.DeadlineSeen.After(start) {
-		start = p.DeadlineSeen
-	}
-	return start.Add(p.Deadline.Sub(start) / 2)
+	return p.deadlineStart().Add(p.Deadline.Sub(p.deadlineStart()) / 2)
 }
 
 // overrideAt is when the pod stops waiting for its budget, its marker or its turn: in time to have

@@ -11,10 +11,11 @@ import (
 )
 
 // ServesLocalTraffic reports whether one of the pods is a Ready endpoint of a Service whose load
-// balancer reaches it only through its own node, and has not been told to stop.
+// balancer reaches it only through its own node, and has not been told to stop. With evenIfUnready, a
+// pod counts although it fails a probe just now, since a node that has left does not go back.
 //
 // It matches selectors as the EndpointSlice controller does, which spares a cache of every endpoint in the cluster.
-func ServesLocalTraffic(ctx context.Context, reader client.Reader, pods []corev1.Pod) (bool, error) {
+func ServesLocalTraffic(ctx context.Context, reader client.Reader, pods []corev1.Pod, evenIfUnready bool) (bool, error) {
 	local := map[string][]corev1.Service{}
 	for i := range pods {
 		pod := &pods[i]
@@ -29,7 +30,7 @@ func ServesLocalTraffic(ctx context.Context, reader client.Reader, pods []corev1
 			local[pod.Namespace] = slices.DeleteFunc(services.Items, func(s corev1.Service) bool { return !LocalTraffic(&s) })
 		}
 		if slices.ContainsFunc(local[pod.Namespace], func(s corev1.Service) bool {
-			return (Ready(pod) || s.Spec.PublishNotReadyAddresses) && labels.ValidatedSetSelector(s.Spec.Selector).Matches(labels.Set(pod.Labels))
+			return (evenIfUnready || Ready(pod) || s.Spec.PublishNotReadyAddresses) && labels.ValidatedSetSelector(s.Spec.Selector).Matches(labels.Set(pod.Labels))
 		}) {
 			return true, nil
 		}

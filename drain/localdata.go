@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -33,44 +34,36 @@ func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, pro
 	for i := range pods {
 		used.Insert(ClaimsOf(&pods[i])...)
 	}
-	if state, _ := v1alpha1.ReadState(node); state.Removal != nil {
-		seen := splitVolumes(state.Removal.LocalVolumes)
-		for i := range volumes.Items {
-			if claim := volumes.Items[i].Spec.ClaimRef; claim != nil && slices.Contains(seen, volumes.Items[i].Name) {
-				used.Insert(types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name})
-			}
-		}
-	}
 	return lostWith(ctx, reader, node, volumes.Items, used)
 }
 
-// LocalDataInUse is the part of LocalData that a pod on the node is using. It reads only those pods' volumes.
+// LocalDataInUse is the part of LocalData that a pod on the node is using, or was during this removal:
+// a pod that restarts will want its node back. It reads only those volumes.
 func LocalDataInUse(ctx context.Context, reader client.Reader, s *Snapshot, provider v1alpha1.ProviderName) ([]Blocker, error) {
 	if !protectsData(s.Node, provider) {
 		return nil, nil
 	}
-	var volumes []corev1.PersistentVolume
-	used := sets.New[types.NamespacedName]()
+	names, used := recordedVolumes(s.Node), sets.New[types.NamespacedName]()
 	for i := range s.Pods {
 		for _, name := range ClaimsOf(&s.Pods[i]) {
-			claim := s.Claims[name]
-			if Finished(&s.Pods[i]) || claim == nil || claim.Spec.VolumeName == "" || used.Has(name) {
-				continue
+			if claim := s.Claims[name]; !Finished(&s.Pods[i]) && claim != nil && claim.Spec.VolumeName != "" {
+				names.Insert(claim.Spec.VolumeName)
+				used.Insert(name)
 			}
-			var volume corev1.PersistentVolume
-			if err := reader.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &volume); client.IgnoreNotFound(err) != nil {
-				return nil, fmt.Errorf("read volume %s: %w", claim.Spec.VolumeName, err)
-			}
-			volumes = append(volumes, volume)
-			used.Insert(name)
+		}
+	}
+	volumes := make([]corev1.PersistentVolume, names.Len())
+	for i, name := range sets.List(names) {
+		if err := reader.Get(ctx, client.ObjectKey{Name: name}, &volumes[i]); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read volume %s: %w", name, err)
 		}
 	}
 	return lostWith(ctx, reader, s.Node, volumes, used)
 }
 
-// WithVolumesOf adds the volumes that the blockers of LocalDataInUse name to a Removal's LocalVolumes.
+// WithVolumesOf adds the volumes that the blockers of LocalData name to a Removal's LocalVolumes.
 func WithVolumesOf(recorded string, blockers []Blocker) string {
-	names := sets.New(splitVolumes(recorded)...)
+	names := splitVolumes(recorded)
 	for _, blocker := range blockers {
 		names.Insert(strings.TrimPrefix(blocker.Object, volumeObject))
 	}
@@ -79,18 +72,24 @@ func WithVolumesOf(recorded string, blockers []Blocker) string {
 
 const volumeObject = "volume "
 
-func splitVolumes(recorded string) []string {
-	return strings.FieldsFunc(recorded, func(r rune) bool { return r == ',' })
+func splitVolumes(recorded string) sets.Set[string] {
+	return sets.New(strings.Split(recorded, ",")...).Delete("")
+}
+
+func recordedVolumes(node *corev1.Node) sets.Set[string] {
+	state, _ := v1alpha1.ReadState(node) // an unreadable record blocks the node anyway
+	return splitVolumes(ptr.Deref(state.Removal, v1alpha1.Removal{}).LocalVolumes)
 }
 
 func protectsData(node *corev1.Node, provider v1alpha1.ProviderName) bool {
 	return provider.Terminates() && v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationDiscardLocalData) != v1alpha1.On
 }
 
-// lostWith judges the volumes. used are the claims that the node's pods use, or are known to have used.
+// lostWith judges the volumes. used are the claims of the node's pods.
 func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volumes []corev1.PersistentVolume, used sets.Set[types.NamespacedName]) ([]Blocker, error) {
 	var blockers []Blocker
 	var nodes corev1.NodeList
+	recorded := recordedVolumes(node)
 	for i := range volumes {
 		volume := &volumes[i]
 		place := placeOf(volume, node)
@@ -102,7 +101,8 @@ func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volu
 		if err := reader.Get(ctx, name, &claim); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read claim %s: %w", name, err)
 		}
-		if givenUp(&claim) || (place == whereItIsUsed && !used.Has(name) && claim.Annotations[volumehelpers.AnnSelectedNode] != node.Name) {
+		usedHere := used.Has(name) || recorded.Has(volume.Name) || claim.Annotations[volumehelpers.AnnSelectedNode] == node.Name
+		if givenUp(&claim) || (place == whereItIsUsed && !usedHere) {
 			continue
 		}
 		why := "exists only on this machine"

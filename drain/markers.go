@@ -162,7 +162,7 @@ func ignoredMarkers(pod *corev1.Pod) []string {
 	var ignored []string
 	unknown := func(kind string, values map[string]string) {
 		for key := range values {
-			known := key == v1alpha1.AnnotationDoNotDisrupt || key == v1alpha1.LabelDrain || strings.HasPrefix(key, v1alpha1.AnnotationSurge)
+			known := key == v1alpha1.AnnotationDoNotDisrupt || key == v1alpha1.LabelDrain || key == v1alpha1.AnnotationSurge
 			if !known && v1alpha1.InDomain(key) {
 				ignored = append(ignored, fmt.Sprintf("%s %s is unknown on a pod, and is ignored; to protect the pod, use %s", kind, key, v1alpha1.AnnotationDoNotDisrupt))
 			}

@@ -81,7 +81,7 @@ func TestKarpentersDurationMeansNothingOnANode(t *testing.T) {
 func TestAnUnknownKeyOfOursOnAPodIsReported(t *testing.T) {
 	for key, reported := range map[string]bool{
 		"sundown.dev/do-not-disturb": true, "Sundown.dev/do-not-disrupt": true, "pre-drain.sundown.dev/backup": true,
-		"sundown.dev/surge": false, "sundown.dev/surge-of": false, "notsundown.dev/x": false,
+		"sundown.dev/surge": false, "sundown.dev/surge-of": true, "notsundown.dev/x": false,
 	} {
 		for _, mark := range []podOption{labelled(key, "true"), annotated(key, "true")} {
 			assert.Equal(t, reported, strings.Contains(strings.Join(planOfCached(mark).Warnings, " "), key+" is unknown"), key)

@@ -156,7 +156,8 @@ func (p Plan) ProtectionEnds() time.Time { return p.protectionEnds }
 // a refusal by somebody's webhook is not among them.
 func (p Plan) Foreseen() []Blocker {
 	node := p.snapshot.Node
-	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(), p.foreseenMoves())
+	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(),
+		p.foreseenMoves(), p.Daemons(time.Time{}).foreseenMoves())
 	for i := range p.Pods {
 		switch pod := &p.Pods[i]; pod.Treatment {
 		case Wait:
@@ -191,6 +192,9 @@ func (p *Plan) treat(pod *Pod) {
 		pod.Treatment, pod.Reason, pod.cause = Wait, marker.String(), v1alpha1.CauseDoNotDisrupt
 		if marker.unreadable {
 			p.warn(pod, pod.Reason)
+		}
+		if d := p.snapshot.deploymentOf(object); d != nil && p.surgeBegun(d, object) {
+			p.warn(pod, "its marker came after its surge began, and the rollout will stop it all the same; to keep it, cancel the removal")
 		}
 	case bare(object) && p.snapshot.Settings.BarePods == v1alpha1.BarePodsBlock:
 		pod.Treatment, pod.Reason, pod.cause = Wait, "it has no controller, and drain.barePods is Block", v1alpha1.CauseBarePod

@@ -34,7 +34,7 @@ func (r *round) explainRebuffed() {
 		}
 		// The eviction is only the fallback, so what went wrong with the surge may be the easier thing to fix.
 		if pod.deployment != nil {
-			r.block(pod.block(v1alpha1.CauseSurge, r.plan.followSurge(pod.deployment).why))
+			r.block(pod.block(v1alpha1.CauseSurge, r.plan.followSurge(pod.deployment).why+"; to surge again, cancel the removal and delete the node again"))
 		}
 	}
 	r.pointOutRebuffed()

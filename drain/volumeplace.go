@@ -18,7 +18,7 @@ const (
 	onlyHere
 	// hereAndElsewhere is on each of several nodes that the volume names.
 	hereAndElsewhere
-	// whereItIsUsed is for a hostPath volume that names no node.
+	// whereItIsUsed is for a hostPath volume that names no node, or several.
 	whereItIsUsed
 )
 
@@ -36,6 +36,8 @@ func placeOf(volume *corev1.PersistentVolume, node *corev1.Node) place {
 		return elsewhere
 	}
 	switch named, onlyNamed := namedNodes(volume.Spec.NodeAffinity.Required, node); {
+	case onlyNamed && named > 1 && volume.Spec.HostPath != nil:
+		return whereItIsUsed // a directory is not copied between nodes
 	case onlyNamed && named > 1:
 		return hereAndElsewhere
 	case onlyNamed || volume.Spec.Local != nil || volume.Spec.HostPath != nil:

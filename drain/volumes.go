@@ -81,3 +81,8 @@ func InlineDisk(v *corev1.Volume) bool {
 	return v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil || v.AzureDisk != nil || v.Cinder != nil ||
 		v.VsphereVolume != nil || v.PortworxVolume != nil || v.RBD != nil || v.ISCSI != nil || v.FC != nil
 }
+
+// NeedsRelease reports whether the pod, left on a machine that is gone, holds up a replacement or its volume.
+func NeedsRelease(pod *corev1.Pod) bool {
+	return !Finished(pod) && (!Stays(pod) || (!daemon(pod) && len(ClaimsOf(pod)) > 0))
+}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/e2e"
@@ -99,4 +100,20 @@ func TestRetriesAcrossNodesAreOnlyAsManyAsTheBudgetAllows(t *testing.T) {
 	for _, pod := range pods {
 		require.Equal(t, []int{http.StatusTooManyRequests, http.StatusCreated}, replies[pod.Name], "%s, of %v", pod.Name, replies)
 	}
+}
+
+func TestABudgetThatCannotCountItsPodsIsQuoted(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	job := c.Job()
+	e2e.Create(c, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: job.Name},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": job.Name}}, MaxUnavailable: new(intstr.FromInt32(1)),
+		},
+	})
+
+	c.Delete(node)
+
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, "cannot tell how many pods to expect", "scale subresource")
 }

@@ -127,3 +127,16 @@ func TestADaemonPodsBudgetIsHonoured(t *testing.T) {
 	e2e.Edit(c, budget, e2e.MinAvailable(0))
 	require.Equal(t, []int{http.StatusTooManyRequests, http.StatusCreated}, slices.Compact(evictionReplies(t, c, node)[pod.Name]))
 }
+
+func TestADaemonPodKeepsItsGraceWhenABlockedPodHasUsedUpTheDeadline(t *testing.T) {
+	c := e2e.New(t, stopsDaemonPods, drainDeadline("10s"))
+	node := c.Node()
+	daemon := c.Pods(c.DaemonSet(e2e.Grace(8 * time.Second)))[0]
+	c.BlockedPod(node, e2e.Grace(time.Second))
+
+	c.Delete(node)
+
+	// A second or so can pass between the seal and the eviction.
+	require.Greater(t, *c.AwaitTerminating(daemon).Object.DeletionGracePeriodSeconds, int64(3))
+	c.AwaitGone(node)
+}

@@ -167,3 +167,35 @@ func TestARefusalToSayHowAMachineIsLiftsTheCommit(t *testing.T) {
 	cancelRemoval(c, node)
 	require.False(t, c.AwaitInService(node).Spec.Unschedulable)
 }
+
+func TestDeletingATakenOverNodeAgainStartsAfresh(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node := c.Node(onFirstMachine, e2e.NodeAnnotation(v1alpha1.AnnotationDeadline, "1h"))
+	pod := c.BlockedPod(node)
+	c.Delete(node)
+	first := removalOn(t, c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget))
+	c.MustKubectl("annotate", "node", node, backupHold+"=")
+	require.Regexp(t, "Caution: hold .* came too late", plugin(t, c, 0, "plan", node).Stdout)
+
+	reportMachine(t, c, node, "systemUUID", "second-uuid")
+	c.AwaitBlocked(node, v1alpha1.CauseState)
+	awaitPreview(c, node, "another machine has taken over", "would block (Hold)")
+	require.Contains(t, c.Delete(node).Stderr, "another machine has taken over")
+
+	second := removalOn(t, c.AwaitBlocked(node, v1alpha1.CauseHold))
+	require.NotEqual(t, first.ID(), second.ID())
+	require.Zero(t, second.DrainStarted)
+	require.Zero(t, second.Deadline)
+	c.RequireUndisturbed(pod)
+}
+
+func TestTheVolumeOfASkippedPodIsReleasedWhenItsMachineIsGone(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node, claim := c.Node(), c.Claim(corev1.ReadWriteOnce)
+	c.Attach(claim, node)
+	pod := c.Pod(node, e2e.Uses(claim), e2e.PodLabel(v1alpha1.LabelDrain, v1alpha1.DrainSkip))
+
+	c.Delete(node)
+
+	require.True(t, outOfService(c.AwaitBlocked(node, v1alpha1.CauseEviction, pod.Name)))
+}

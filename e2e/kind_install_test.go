@@ -34,6 +34,7 @@ func TestOnKindTheSealOutlivesUninstallingAndReinstalling(t *testing.T) {
 	c.Delete(node)
 	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget)
 
+	c.Run("make", "deploy") // over a running install it takes the order of an upgrade
 	require.Contains(t, c.Undeploy(), node, "it names the node that is in flight")
 	requireNoTraceOnKind(t, c, node)
 	c.RequireUndisturbed(pod)

@@ -46,9 +46,14 @@ func TestANodeWithALocalEndpointStaysInTheLoadBalancersUntilThatPodIsToldToStop(
 func TestANodeLeavesTheLoadBalancersWhenItsServiceNoLongerNeedsIt(t *testing.T) {
 	c := e2e.New(t)
 	node := c.Node()
-	service := localService(c, c.BlockedPod(node))
+	pod := c.BlockedPod(node)
+	service := localService(c, pod)
 	c.Delete(node)
 	require.True(t, v1alpha1.InLoadBalancers(c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget)))
+
+	t.Log("a failed probe is no reason to leave")
+	e2e.Edit(c, pod, e2e.Unready)
+	require.True(t, v1alpha1.InLoadBalancers(c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, "it is not Ready")))
 
 	e2e.Edit(c, service, func(s *corev1.Service) { s.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyCluster })
 

@@ -100,17 +100,37 @@ func TestAVolumeThatEndsWithItsPodIsNotLocalData(t *testing.T) {
 	requireNodeOutlivedMachine(t, c, node)
 }
 
-func TestAHostPathVolumeStaysLocalDataAfterItsPodIsStopped(t *testing.T) {
+func TestLocalDataGoesOnBlockingAfterItsPodIsStopped(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"local", "hostPath"} {
+		t.Run(kind, func(t *testing.T) {
+			c := e2e.New(t, e2e.Terminating)
+			node := c.Node(e2e.NodeAnnotation(backupHold, ""))
+			claim := c.ClaimOn(corev1.ReadWriteOnce, map[string][]e2e.VolumeOption{"local": {localDisk, onNodes(node)}, "hostPath": {hostPath}}[kind]...)
+			pod := c.Pod(node, e2e.Uses(claim))
+			c.Delete(node)
+			c.AwaitBlocked(node, v1alpha1.CauseHold, claim.Spec.VolumeName)
+
+			// As its owner would, in order to copy the data.
+			require.NoError(t, c.Client.Delete(t.Context(), pod))
+			awaitPreview(c, node, "no pod has to leave")
+			dropNodeAnnotation(c, node, backupHold)
+
+			require.Equal(t, v1alpha1.PhaseTerminable, v1alpha1.PhaseOf(c.AwaitBlocked(node, v1alpha1.CauseLocalData, claim.Spec.VolumeName)))
+		})
+	}
+}
+
+func TestAMachineThatDiesWhileItsDataIsWaitedForFreesItsNode(t *testing.T) {
 	c := e2e.New(t, e2e.Terminating)
-	node, claim := c.Node(), c.ClaimOn(corev1.ReadWriteOnce, hostPath)
-	pod := c.Pod(node, e2e.Uses(claim))
-	awaitPreview(c, node, "would block (LocalData)")
+	node := c.Node()
+	c.ClaimOn(corev1.ReadWriteOnce, localDisk, onNodes(node))
 	c.Delete(node)
-	c.AwaitBlocked(node, v1alpha1.CauseLocalData)
+	require.Equal(t, v1alpha1.PhaseDrained, v1alpha1.PhaseOf(c.AwaitBlocked(node, v1alpha1.CauseLocalData)))
 
-	// As its owner would, in order to copy the data.
-	require.NoError(t, c.Client.Delete(t.Context(), pod))
+	awaitLostKubelet(t, c, node)
+	c.Machine(node).Vanish()
 
-	c.AwaitPhase(node, "drained")
-	require.False(t, v1alpha1.Committed(c.AwaitBlocked(node, v1alpha1.CauseLocalData, claim.Spec.VolumeName)))
+	c.AwaitGone(node)
+	require.Empty(t, c.Machine(node).Log().Terminates())
 }

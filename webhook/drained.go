@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +25,7 @@ func (h *Handler) drainedAlready(ctx context.Context, node *corev1.Node, policy 
 		return false
 	}
 	plan := drain.NewPlan(time.Now(), snapshot, drain.Progress{})
-	return plan.Left() == 0 && len(plan.Attachments) == 0 && !slices.ContainsFunc(plan.Pods, func(p drain.Pod) bool { return p.StopsLast })
+	return plan.Left() == 0 && len(plan.Attachments) == 0 && plan.Daemons(time.Time{}).Left() == 0
 }
 
 // onlyPodsCanKeep reports whether someone else has cordoned the node, and nothing on it or in its policy asks for a wait.

@@ -65,8 +65,8 @@ type Removal struct {
 	Deadline SeenDeadline `json:"deadline,omitzero"`
 	// MachineSeen names the provider and the providerID, once the one has found the other.
 	MachineSeen string `json:"machineSeen,omitempty"`
-	// LocalVolumes names, with commas between, the volumes of local data that pods on the node were seen
-	// to use. Once its pod has gone, nothing else ties a hostPath volume to its machine.
+	// LocalVolumes names, with commas between, the volumes that have blocked the removal as local
+	// data. Once its pod has gone, nothing else ties a hostPath volume to its machine.
 	LocalVolumes string `json:"localVolumes,omitempty"`
 	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
 	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`

@@ -11,8 +11,12 @@ func (s *step) examineDrained() {
 	s.keepWithdrawn()
 	if s.commit != nil {
 		s.terminate()
-	} else if !s.held() {
+		return
+	}
+	// A machine that has gone leaves nothing for a hold, or for its data, to wait for.
+	if s.lookForGone(); s.facts.MachineGone || !s.held() {
 		s.commitToTermination()
+		s.facts.Committed = s.facts.MachineGone
 	}
 }
 
@@ -34,15 +38,4 @@ func (s *step) held() bool {
 		v1alpha1.SetSealed(s.out.Node, false)
 	}
 	return !passed || !s.lastPodsGone()
-}
-
-// localData returns what terminating the machine would destroy.
-func (s *step) localData() []drain.Blocker {
-	if !s.settings().Provider.Terminates() || s.lacks(NeedLocalData, s.view.LocalData == nil) {
-		return nil
-	}
-	if v1alpha1.ReadSwitch(s.view.Node.Annotations, v1alpha1.AnnotationDiscardLocalData) == v1alpha1.Unreadable {
-		s.unreadable(v1alpha1.AnnotationDiscardLocalData, "is ignored")
-	}
-	return *s.view.LocalData
 }

@@ -30,6 +30,9 @@ func (s *step) headline(t *statemachine.Transition) Notice {
 		if s.calledOff != "" {
 			return say("Cancelled", "automatic removal cancelled: "+s.calledOff)
 		}
+		if s.startsOver {
+			return say("Cancelled", "the earlier machine's removal has ended, and that of the machine that took over the Node begins")
+		}
 		if why := v1alpha1.WhyUnmanaged(s.view.Node); why != "" {
 			return say("Cancelled", "removal cancelled, because no policy manages the node any more: "+why)
 		}

@@ -19,7 +19,7 @@ func (s *step) readIntent() {
 	s.facts.NodeReady = v1alpha1.NodeReady(node)
 	irrevocable := s.facts.Deleting || s.facts.Committed || s.state.Phase == v1alpha1.PhaseTerminated
 
-	if removal := s.state.Removal; removal != nil && removal.Automatic && (s.facts.Deleting || (s.state.Request != nil && label == s.state.Phase)) {
+	if removal := s.state.Removal; removal != nil && removal.Automatic && !s.startsOver && (s.facts.Deleting || (s.state.Request != nil && label == s.state.Phase)) {
 		s.upgrade()
 	}
 	if s.state.Removal == nil {
@@ -28,7 +28,7 @@ func (s *step) readIntent() {
 		s.facts.Cancelled = s.state.Phase == v1alpha1.PhaseUnderutilized && label == v1alpha1.PhaseInService
 	} else if !irrevocable {
 		// A cancel and a new request can both come between two looks at the node.
-		askedAgain := label == v1alpha1.PhaseTerminable && (s.state.Request != nil || s.state.Phase != label)
+		askedAgain := s.startsOver || (label == v1alpha1.PhaseTerminable && (s.state.Request != nil || s.state.Phase != label))
 		// A kubelet can take its node out of a policy, and must not end a takeover's stop that way.
 		s.facts.Cancelled = (!managed && !s.facts.TakenOver) || label == v1alpha1.PhaseInService || askedAgain
 		s.facts.Requested = managed && askedAgain

@@ -28,7 +28,7 @@ func (s *step) released() bool {
 	var pods, volumes []string
 	plan := s.plan(s.view.Snapshot)
 	for i := range s.view.Snapshot.Pods {
-		if pod := &s.view.Snapshot.Pods[i]; !drain.Finished(pod) && !drain.Stays(pod) {
+		if pod := &s.view.Snapshot.Pods[i]; drain.NeedsRelease(pod) {
 			pods = append(pods, pod.Namespace+"/"+pod.Name)
 		}
 	}

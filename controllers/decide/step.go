@@ -18,6 +18,8 @@ type step struct {
 	facts  statemachine.Facts
 	// undecided leaves the node's blockers as they are, for the moment that an errand takes.
 	undecided bool
+	// startsOver is set if the machine that took over the Node has been deleted too, which ends this removal and begins its own.
+	startsOver bool
 	// calledOff says why we cancelled an automatic removal ourselves.
 	calledOff string
 	out       Decision

@@ -29,9 +29,16 @@ func (s *step) noteTakeover() {
 
 	request := s.state.Request
 	deletedAgain := request != nil && request.Machine != nil && request.Machine.IsBehind(node) && v1alpha1.PhaseOf(node) == s.state.Phase
-	if s.facts.TakenOver = !deletedAgain || s.state.Phase == v1alpha1.PhaseTerminated; !s.facts.TakenOver {
+	s.facts.TakenOver = true
+	switch {
+	case !deletedAgain || s.state.Phase == v1alpha1.PhaseTerminated:
+	case node.DeletionTimestamp == nil:
+		s.startsOver = true
+	default:
+		// This removal cannot be cancelled, so it goes on. The old machine's deadline may have passed long ago.
 		s.upgrade()
-		removal.Machine, removal.TakenOverBy, removal.MachineSeen = request.Machine, nil, ""
+		removal.Machine, removal.TakenOverBy, removal.MachineSeen, removal.Deadline = request.Machine, nil, "", v1alpha1.SeenDeadline{}
+		s.facts.TakenOver = false
 	}
 }
 

@@ -26,7 +26,7 @@ func (s *step) examineTerminable() {
 	if s.lacksSnapshot() {
 		return
 	}
-	s.out.Blockers = slices.Concat(drain.HoldBlockers(s.view.Node, v1alpha1.PreDrain), s.plan(s.view.Snapshot).Successor(), s.localDataInUse())
+	s.out.Blockers = slices.Concat(drain.HoldBlockers(s.view.Node, v1alpha1.PreDrain), s.plan(s.view.Snapshot).Successor(), s.noteLocalData(s.view.LocalDataInUse))
 	if len(s.out.Blockers) > 0 {
 		return
 	}
@@ -48,15 +48,6 @@ func (s *step) examineTerminable() {
 	if !s.undecided {
 		s.facts.PreflightPassed, s.facts.HasSlot = true, s.hasSlot(NeedSlot, s.view.Slot)
 	}
-}
-
-// localDataInUse stops a drain that would evict a pod which can run nowhere else, and then wait for its data.
-func (s *step) localDataInUse() []drain.Blocker {
-	if len(s.view.LocalDataInUse) > 0 && v1alpha1.ReadSwitch(s.view.Node.Annotations, v1alpha1.AnnotationDiscardLocalData) == v1alpha1.Unreadable {
-		s.unreadable(v1alpha1.AnnotationDiscardLocalData, "is ignored")
-	}
-	s.state.Removal.LocalVolumes = drain.WithVolumesOf(s.state.Removal.LocalVolumes, s.view.LocalDataInUse)
-	return s.view.LocalDataInUse
 }
 
 // deleteCheck exists because another webhook may have refused the very delete that we converted.

@@ -93,7 +93,7 @@ func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View,
 		}
 	}
 	if r.watchesServices && state.Removal != nil && state.Removal.LeftLoadBalancers.IsZero() {
-		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods)
+		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods, state.Phase == v1alpha1.PhaseDraining)
 	}
 	return err
 }

@@ -117,7 +117,7 @@ func (c *cluster) planFor(ctx context.Context, node *corev1.Node, model *placeme
 		return plan, err
 	}
 	plan.Plan, plan.Deadline, plan.Provider, plan.Fits = p.Plan, p.Deadline, policy.Spec.Provider.OrNone(), len(plan.Misfits) == 0
-	plan.Warnings = append(plan.Warnings, p.Ignored...)
+	plan.Warnings = append(plan.Warnings, p.Notes...)
 	plan.Blockers, err = p.Blockers(ctx, c, func() (*placement.Model, error) { return model, nil })
 	return plan, err
 }

@@ -24,8 +24,8 @@ type Preview struct {
 	Plan     drain.Plan
 	// Deadline is as it was typed, and empty if none applies.
 	Deadline string
-	// Ignored describes the keys and values on the node that will have no effect.
-	Ignored []string
+	// Notes are about the node itself, such as keys and values that will have no effect.
+	Notes []string
 
 	policy *v1alpha1.TerminationPolicy
 }
@@ -36,10 +36,17 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 	if err != nil {
 		return nil, err
 	}
-	p := &Preview{Snapshot: snapshot, Plan: drain.NewPlan(time.Now(), snapshot, drain.Progress{}), Ignored: v1alpha1.IgnoredKeys(node), policy: policy}
+	p := &Preview{Snapshot: snapshot, Plan: drain.NewPlan(time.Now(), snapshot, drain.Progress{}), Notes: v1alpha1.IgnoredKeys(node), policy: policy}
 	deadline, problem := v1alpha1.DeadlineFor(node, policy.Spec.Drain)
 	if p.Deadline = text.Line(deadline); problem != nil {
-		p.Ignored = append(p.Ignored, text.Line(problem.Error()))
+		p.Notes = append(p.Notes, text.Line(problem.Error()))
+	}
+	for _, hold := range p.lateHolds() {
+		p.Notes = append(p.Notes, hold.Object+" came too late, and holds nothing: the node is past that point")
+	}
+	if state, _ := v1alpha1.ReadState(node); state.Removal.TakenOver(node) {
+		p.Notes = append(p.Notes, text.Line(fmt.Sprintf(
+			"another machine has taken over this Node since its removal was requested, so a delete now removes that one (%s)", v1alpha1.MachineOf(node))))
 	}
 	if due := dueIfAskedNow(node, deadline); !due.IsZero() {
 		p.Plan.Warnings = append(p.Plan.CutShort(due), p.Plan.Warnings...)
@@ -50,7 +57,7 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 // dueIfAskedNow keeps the clock of a drain that has started under that deadline.
 func dueIfAskedNow(node *corev1.Node, deadline string) time.Time {
 	state, _ := v1alpha1.ReadState(node) // NeverStarts tells of an unreadable record
-	if r := state.Removal; r != nil && !r.DrainStarted.IsZero() && r.Deadline.Value == deadline {
+	if r := state.Removal; r != nil && !r.DrainStarted.IsZero() && r.Deadline.Value == deadline && !r.TakenOver(node) {
 		return r.Due()
 	}
 	return (&v1alpha1.Removal{DrainStarted: time.Now(), Deadline: v1alpha1.SeenDeadline{Value: deadline}}).Due()
@@ -80,7 +87,8 @@ func (p *Preview) NeverStarts() []drain.Blocker {
 func (p *Preview) Blockers(ctx context.Context, reader client.Reader, model func() (*placement.Model, error)) ([]drain.Blocker, error) {
 	node := p.Snapshot.Node
 	localData, err := drain.LocalData(ctx, reader, node, p.policy.Spec.Provider)
-	blockers := slices.Concat(p.NeverStarts(), p.Plan.Foreseen(), localData)
+	late := p.lateHolds()
+	blockers := slices.DeleteFunc(slices.Concat(p.NeverStarts(), p.Plan.Foreseen(), localData), func(b drain.Blocker) bool { return slices.Contains(late, b) })
 	if p.policy.Spec.WaitForRoom && p.Plan.Left() > 0 && !p.started() {
 		cluster, modelErr := model()
 		if err = errors.Join(err, modelErr); modelErr == nil {
@@ -92,7 +100,21 @@ func (p *Preview) Blockers(ctx context.Context, reader client.Reader, model func
 	return drain.SortBlockers(blockers), err
 }
 
+// lateHolds are those whose point the removal has passed.
+func (p *Preview) lateHolds() (holds []drain.Blocker) {
+	node := p.Snapshot.Node
+	if p.started() {
+		holds = drain.HoldBlockers(node, v1alpha1.PreDrain)
+		if v1alpha1.Committed(node) {
+			holds = append(holds, drain.HoldBlockers(node, v1alpha1.PreTerminate)...)
+		}
+	}
+	return holds
+}
+
+// started reports whether the removal is past its preflight, and a delete would not start it over.
 func (p *Preview) started() bool {
-	phase := v1alpha1.PhaseOf(p.Snapshot.Node)
-	return phase.Leaving() && phase != v1alpha1.PhaseTerminable
+	node := p.Snapshot.Node
+	state, _ := v1alpha1.ReadState(node) // NeverStarts tells of an unreadable record
+	return state.Removal != nil && state.Phase != v1alpha1.PhaseTerminable && (!state.Removal.TakenOver(node) || node.DeletionTimestamp != nil)
 }
