@@ -93,8 +93,10 @@ soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, and c
 	SOAK_SEED=$(SEED) SOAK_NODES=$(SOAK_NODES) SOAK_KILLS=$(SOAK_KILLS) SOAK_FREEZES=$(SOAK_FREEZES) SOAK_RESTARTS=$(SOAK_RESTARTS) \
 		go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e
 
+# The linter's cache stores findings under absolute paths, and filters them by reading those files.
+# Shared between checkouts, it reports findings in generated files of a checkout that is gone.
 lint: ## Run golangci-lint, go vet and actionlint
-	linter="$$(go run ./hack/install golangci-lint)" && "$$linter" run ./...
+	linter="$$(go run ./hack/install golangci-lint)" && GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/lint-results" "$$linter" run ./...
 	go vet ./...
 	actionlint="$$(go run ./hack/install actionlint)" && "$$actionlint" .github/workflows/*.yaml
 
