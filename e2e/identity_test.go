@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"testing"
 	"time"
@@ -198,4 +199,41 @@ func TestTheVolumeOfASkippedPodIsReleasedWhenItsMachineIsGone(t *testing.T) {
 	c.Delete(node)
 
 	require.True(t, outOfService(c.AwaitBlocked(node, v1alpha1.CauseEviction, pod.Name)))
+}
+
+func TestARequestThatCouldNotBeRecordedIsStillForOneMachine(t *testing.T) {
+	t.Parallel()
+	for _, request := range []string{"delete", "label"} {
+		for _, ending := range []string{"taken over", "deleted again", "same machine"} {
+			t.Run(request+", "+ending, func(t *testing.T) {
+				c := e2e.New(t, e2e.Terminating)
+				node := c.Node(onFirstMachine, annotationsLeave(100))
+				if request == "delete" {
+					c.Delete(node)
+				} else {
+					c.MustKubectl("label", "node", node, v1alpha1.LabelPhase+"=terminable")
+				}
+				c.AwaitBlocked(node, v1alpha1.CauseState)
+				if ending != "same machine" {
+					reportMachine(t, c, node, "systemUUID", "second-uuid")
+				}
+				if ending == "deleted again" {
+					c.Delete(node)
+				}
+
+				e2e.Edit(c, e2e.NodeNamed(node), func(n *corev1.Node) {
+					maps.DeleteFunc(n.Annotations, func(_, value string) bool { return len(value) > 10_000 })
+				})
+
+				if ending != "taken over" {
+					c.AwaitGone(node)
+					return
+				}
+				c.AwaitBlocked(node, v1alpha1.CauseState, "another machine", "second-uuid")
+				require.Empty(t, c.Machine(node).Log().Terminates())
+				cancelRemoval(c, node)
+				c.AwaitInService(node)
+			})
+		}
+	}
 }

@@ -83,9 +83,10 @@ func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.
 	if changed, err := change(node, request); err != nil || !changed {
 		return node, false, err
 	}
-	// The label alone is a request too, and the controller then says that its own record does not fit.
+	// The labels alone are a request too, and the controller then says that its own record does not fit.
 	if apivalidation.ValidateAnnotationsSize(node.Annotations) != nil {
 		node.Annotations = read.Annotations
+		v1alpha1.SetMachineLabel(node)
 	}
 	if err := h.cached.Patch(ctx, node, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{})); err != nil {
 		return nil, false, err
@@ -128,5 +129,8 @@ func changesRemoval(node *corev1.Node, state v1alpha1.State) bool {
 	if state.Request != nil {
 		return !state.Request.Machine.IsBehind(node)
 	}
-	return state.Removal != nil && (state.Removal.Automatic || state.Removal.TakenOver(node))
+	if state.Removal == nil {
+		return !v1alpha1.RequestedMachine(node).IsBehind(node)
+	}
+	return state.Removal.Automatic || state.Removal.TakenOver(node)
 }

@@ -58,6 +58,7 @@ func DiscardForeignRecords(node *corev1.Node) State {
 	SetSealed(node, false)
 	SetWaiting(node, false)
 	delete(node.Labels, LabelPhase)
+	delete(node.Labels, LabelMachine)
 	delete(node.Annotations, AnnotationState)
 	delete(node.Annotations, AnnotationCommit)
 	if leaving {

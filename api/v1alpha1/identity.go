@@ -1,10 +1,13 @@
 package v1alpha1
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // MachineIdentity tells a machine from one that takes over its Node, which keeps its name and its UID.
@@ -35,4 +38,23 @@ func (m *MachineIdentity) String() string {
 // TakenOver reports whether another machine is, or has been, behind the node since its removal was asked for.
 func (r *Removal) TakenOver(node *corev1.Node) bool {
 	return r != nil && (r.TakenOverBy != nil || !r.Machine.IsBehind(node))
+}
+
+// SetMachineLabel ties a request that has no record to the machine that the node reports now.
+func SetMachineLabel(node *corev1.Node) {
+	metav1.SetMetaDataLabel(&node.ObjectMeta, LabelMachine, MachineOf(node).digest())
+}
+
+// RequestedMachine returns the machine that a request with no record is for: the node's own, unless LabelMachine names another.
+func RequestedMachine(node *corev1.Node) *MachineIdentity {
+	machine := MachineOf(node)
+	if digest, ok := node.Labels[LabelMachine]; ok && digest != machine.digest() {
+		return &MachineIdentity{SystemUUID: "not recorded", MachineID: "not recorded"}
+	}
+	return machine
+}
+
+func (m *MachineIdentity) digest() string {
+	sum := sha256.Sum256([]byte(strings.ToLower(m.String())))
+	return hex.EncodeToString(sum[:16])
 }

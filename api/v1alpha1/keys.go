@@ -23,6 +23,8 @@ const (
 	LabelBlockedBy = "sundown.dev/blocked-by"
 	// LabelSealed makes the seal policy refuse every new pod on the node.
 	LabelSealed = "sundown.dev/sealed"
+	// LabelMachine holds a digest of the machine that a request is for, only while the annotations have no room for the record.
+	LabelMachine = "sundown.dev/machine"
 )
 
 // Annotations that Sundown writes on a Node.

@@ -15,7 +15,7 @@ func Release(node *corev1.Node) (unreadable error) {
 	}
 	SetSealed(node, false)
 	SetWaiting(node, false)
-	for _, key := range []string{LabelPolicy, LabelPhase, LabelBlockedBy} {
+	for _, key := range []string{LabelPolicy, LabelPhase, LabelBlockedBy, LabelMachine} {
 		delete(node.Labels, key)
 	}
 	for _, key := range []string{AnnotationDetail, AnnotationState, AnnotationCommit, AnnotationDeadline, AnnotationUrgent} {

@@ -11,7 +11,7 @@ import (
 // The keys that have a meaning on a Node, by where they have it. Holds have one in both places.
 var (
 	eitherKeys     = []string{AnnotationUnmanaged, AnnotationDoNotDisrupt}
-	labelKeys      = []string{LabelPolicy, LabelPhase, LabelBlockedBy, LabelSealed}
+	labelKeys      = []string{LabelPolicy, LabelPhase, LabelBlockedBy, LabelSealed, LabelMachine}
 	annotationKeys = []string{AnnotationDetail, AnnotationState, AnnotationCommit, AnnotationUrgent, AnnotationDiscardLocalData, AnnotationDeadline}
 )
 

@@ -22,7 +22,7 @@ spec:
     # onDelete Hold is a request. It counts on every node, since one can be taken out of its policy and put back.
     - name: changes-a-guarded-key
       expression: >-
-        ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/blocked-by', 'sundown.dev/sealed'].exists(k,
+        ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'sundown.dev/machine'].exists(k,
         object.metadata.?labels[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?labels[?k])) ||
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit', 'sundown.dev/unmanaged',
         'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/discard-local-data'].exists(k,
@@ -78,13 +78,13 @@ spec:
         a deletionTimestamp back; it can only be finished
       reason: Forbidden
     - expression: >-
-        ['sundown.dev/policy', 'sundown.dev/blocked-by', 'sundown.dev/sealed'].all(k,
+        ['sundown.dev/policy', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'sundown.dev/machine'].all(k,
         !(k in variables.labels) || variables.labels[?k] == variables.oldLabels[?k]) &&
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit'].all(k,
         !(k in variables.annotations) || variables.annotations[?k] == variables.oldAnnotations[?k]) &&
         (!variables.held || variables.wasHeld)
       message: >-
-        only Sundown sets sundown.dev/policy, blocked-by, sealed, detail, state, commit and the finalizer
+        only Sundown sets sundown.dev/policy, blocked-by, sealed, machine, detail, state, commit and the finalizer
         sundown.dev/termination; they may only be removed
       reason: Forbidden
 ---

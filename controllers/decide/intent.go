@@ -53,7 +53,7 @@ func (s *step) awaitsDelete() bool {
 }
 
 func (s *step) newRequest() v1alpha1.Request {
-	return v1alpha1.Request{At: s.stamp(), Machine: v1alpha1.MachineOf(s.view.Node)}
+	return v1alpha1.Request{At: s.stamp(), Machine: v1alpha1.RequestedMachine(s.view.Node)}
 }
 
 // begin takes up a request.

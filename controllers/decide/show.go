@@ -38,6 +38,8 @@ func (s *step) show() error {
 
 	if t := s.out.Transition; t != nil && t.Event == statemachine.Cancel && s.facts.Requested {
 		phase = v1alpha1.PhaseTerminable
+	} else {
+		delete(node.Labels, v1alpha1.LabelMachine)
 	}
 	s.setLabel(v1alpha1.LabelPhase, string(phase))
 	if !s.undecided {

@@ -69,7 +69,7 @@ func marked(node *corev1.Node) bool {
 	labelled := func(key string) bool { return metav1.HasLabel(node.ObjectMeta, key) }
 	annotated := func(key string) bool { return metav1.HasAnnotation(node.ObjectMeta, key) }
 	return v1alpha1.Held(node) || slices.ContainsFunc(node.Spec.Taints, ours) ||
-		slices.ContainsFunc([]string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelBlockedBy, v1alpha1.LabelSealed}, labelled) ||
+		slices.ContainsFunc([]string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelBlockedBy, v1alpha1.LabelSealed, v1alpha1.LabelMachine}, labelled) ||
 		slices.ContainsFunc([]string{v1alpha1.AnnotationDetail, v1alpha1.AnnotationState, v1alpha1.AnnotationCommit}, annotated)
 }
 
