@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -38,8 +39,10 @@ func (s *step) examineTerminable() {
 	if !s.pass(checks) || !s.hasSlot(NeedTurn, s.view.Turn) || !s.mayStart() {
 		return
 	}
+	// A check ages only while the node is blocked. Under a long backlog it would otherwise expire before each look at its answer.
+	turnCame := cmp.Or(s.view.UnblockedSince, s.now)
 	for _, c := range checks {
-		if s.now.Sub(s.report(c.Call).Answered) > checksKeep {
+		if turnCame.Sub(s.report(c.Call).Answered) > checksKeep {
 			s.call(c.Call)
 			s.wakeAt(s.now.Add(c.slowAfter))
 			s.undecided = true

@@ -29,6 +29,8 @@ type View struct {
 	Reports map[Errand]Report
 	// MayMarkAt is the soonest that an idle clock may start, so that a node at the threshold is seldom rewritten.
 	MayMarkAt time.Time
+	// UnblockedSince is since when this process has found no blocker; zero if its last decision had one.
+	UnblockedSince time.Time
 	// CommittedHere is set if this process wrote the node's commit.
 	CommittedHere bool
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.

@@ -20,10 +20,11 @@ type memory struct {
 	// outdated is a resourceVersion that we have written over.
 	outdated string
 	// failed is the last resourceVersion whose step the API server turned down.
-	failed      string
-	sealHoldsAt time.Time
-	residents   sets.Set[types.UID]
-	errands     errands
+	failed         string
+	sealHoldsAt    time.Time
+	unblockedSince time.Time
+	residents      sets.Set[types.UID]
+	errands        errands
 	// marks are the last two starts of an idle clock, the older first.
 	marks [2]time.Time
 	// holdsRoom is set from a question to the surveyor until the end of that reconcile.

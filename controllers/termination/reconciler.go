@@ -3,6 +3,7 @@
 package termination
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,6 +92,9 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memor
 	}
 	if !v1alpha1.Committed(node) {
 		memory.commit = d.Node.Annotations[v1alpha1.AnnotationCommit]
+	}
+	if memory.unblockedSince = cmp.Or(memory.unblockedSince, time.Now()); len(d.Blockers) > 0 {
+		memory.unblockedSince = time.Time{}
 	}
 	if d.Marked {
 		memory.marks = [2]time.Time{memory.marks[1], time.Now()}

@@ -25,15 +25,16 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
 	}
 	view := decide.View{
-		Node:          node,
-		Policy:        v1alpha1.PolicyFor(node, policies.Items),
-		Namespace:     r.Namespace,
-		Residents:     memory.residents,
-		Attempts:      r.evictor.Attempts(node.Name),
-		Reports:       memory.errands.read(),
-		MayMarkAt:     memory.marks[0].Add(markEvery),
-		CommittedHere: v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == memory.commit,
-		SealHoldsAt:   memory.sealHoldsAt,
+		Node:           node,
+		Policy:         v1alpha1.PolicyFor(node, policies.Items),
+		Namespace:      r.Namespace,
+		Residents:      memory.residents,
+		Attempts:       r.evictor.Attempts(node.Name),
+		Reports:        memory.errands.read(),
+		MayMarkAt:      memory.marks[0].Add(markEvery),
+		CommittedHere:  v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == memory.commit,
+		UnblockedSince: memory.unblockedSince,
+		SealHoldsAt:    memory.sealHoldsAt,
 	}
 	for {
 		decision, err := decide.Step(time.Now(), view)
