@@ -134,3 +134,23 @@ func givenUp(claim *corev1.PersistentVolumeClaim) bool {
 func KeepsCopies(node *corev1.Node) bool {
 	return v1alpha1.NodeReady(node) && !v1alpha1.PhaseOf(node).Leaving() && node.DeletionTimestamp == nil
 }
+
+// UnplacedVolumes names the Bound hostPath volumes that may be on a node that someone has drained by hand.
+// With their pods gone nothing says where they are, so they are worth a warning but cannot block every node.
+func UnplacedVolumes(ctx context.Context, reader client.Reader, node *corev1.Node, provider v1alpha1.ProviderName) ([]string, error) {
+	if !protectsData(node, provider) || !node.Spec.Unschedulable {
+		return nil, nil
+	}
+	var volumes corev1.PersistentVolumeList
+	if err := reader.List(ctx, &volumes); err != nil {
+		return nil, fmt.Errorf("list the volumes: %w", err)
+	}
+	var names []string
+	for i := range volumes.Items {
+		if volume := &volumes.Items[i]; volume.Status.Phase == corev1.VolumeBound && placeOf(volume, node) == whereItIsUsed {
+			names = append(names, volume.Name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}

@@ -134,3 +134,12 @@ func TestAMachineThatDiesWhileItsDataIsWaitedForFreesItsNode(t *testing.T) {
 	c.AwaitGone(node)
 	require.Empty(t, c.Machine(node).Log().Terminates())
 }
+
+func TestTheDeleteOfADrainedNodeWarnsOfHostPathVolumes(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	node := c.Node()
+	c.StatefulSet(1, e2e.Uses(c.ClaimOn(corev1.ReadWriteOnce, hostPath)))
+	c.MustKubectl("drain", node)
+
+	require.Contains(t, c.Delete(node).Stderr, "is not tied to one node")
+}

@@ -48,6 +48,15 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 		p.Notes = append(p.Notes, text.Line(fmt.Sprintf(
 			"another machine has taken over this Node since its removal was requested, so a delete now removes that one (%s)", v1alpha1.MachineOf(node))))
 	}
+	if !p.started() {
+		unplaced, err := drain.UnplacedVolumes(ctx, reader, node, policy.Spec.Provider)
+		if err != nil {
+			return nil, err
+		}
+		if len(unplaced) > 0 {
+			p.Notes = append(p.Notes, "hostPath volume "+text.List(unplaced, 3)+" is not tied to one node; if its pod ran here before the cordon, its data ends with this machine")
+		}
+	}
 	if due := dueIfAskedNow(node, deadline); !due.IsZero() {
 		p.Plan.Warnings = append(p.Plan.CutShort(due), p.Plan.Warnings...)
 	}
