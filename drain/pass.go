@@ -53,6 +53,7 @@ func (p Plan) Next(attempts Attempts) Pass {
 		case overridden:
 		case pod.Treatment == Wait:
 			r.block(pod.blockWaiting())
+			r.withdrawSurge(pod)
 		case order.allows(pod):
 			r.moveOff(pod)
 		}

@@ -194,7 +194,8 @@ func (p *Plan) treat(pod *Pod) {
 			p.warn(pod, pod.Reason)
 		}
 		if d := p.snapshot.deploymentOf(object); d != nil && p.surgeBegun(d, object) {
-			p.warn(pod, "its marker came after its surge began, and the rollout will stop it all the same; to keep it, cancel the removal")
+			pod.deployment = d
+			p.warn(pod, "its marker came after its surge began, so the surge is undone, unless the new pod is Ready already")
 		}
 	case bare(object) && p.snapshot.Settings.BarePods == v1alpha1.BarePodsBlock:
 		pod.Treatment, pod.Reason, pod.cause = Wait, "it has no controller, and drain.barePods is Block", v1alpha1.CauseBarePod

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -134,6 +135,9 @@ func (p *Plan) awaitedByRollout(d *appsv1.Deployment) string {
 // surge rolls the pod's Deployment, and reports whether the pod is taken care of.
 func (r *round) surge(pod *Pod) bool {
 	d, last := pod.deployment, r.attempts[Target{ActionRoll, pod.object.UID}]
+	if last.Outcome == Accepted && strings.HasPrefix(last.Stamp, withdrawal) {
+		last = Attempt{InFlight: last.InFlight}
+	}
 	// Replacing a Deployment whole takes the record too, and then only this process knows of the roll.
 	wiped := last.Outcome == Accepted && d.Generation >= last.Generation
 	switch {
@@ -145,23 +149,17 @@ func (r *round) surge(pod *Pod) bool {
 		}
 		r.reached(status.until)
 		r.block(pod.block(v1alpha1.CauseSurge, status.why))
-	case last.Outcome == Accepted || anotherSurgeRuns(d, pod.object):
-		r.block(pod.block(v1alpha1.CauseSurge, r.plan.awaitedByRollout(d)))
 	// The record needs the revision that goes with the current template.
-	case !surge.Observed(d):
+	case last.Outcome != Accepted && !surge.Observed(d):
 		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(d))))
+	// Another rollout, the owner's or another node's, replaces the pod too. One more would start a release
+	// that may be bad a second time, or overwrite the record that undoes the other surge.
+	case last.Outcome == Accepted || surge.RollingOut(d):
+		r.block(pod.block(v1alpha1.CauseSurge, r.plan.awaitedByRollout(d)))
 	default:
 		r.roll(pod, last)
 	}
 	return true
-}
-
-// anotherSurgeRuns reports whether the rollout of some other removal is not over. Starting one more
-// would only make two nodes take turns, and would overwrite the record that undoes the first.
-func anotherSurgeRuns(d *appsv1.Deployment, pod *corev1.Pod) bool {
-	_, recorded := surge.Read(d)
-	value := surge.Value(d)
-	return value != "" && (recorded || value != pod.Annotations[v1alpha1.AnnotationSurge]) && surge.RollingOut(d)
 }
 
 func (r *round) roll(pod *Pod, last Attempt) {
@@ -176,6 +174,28 @@ func (r *round) roll(pod *Pod, last Attempt) {
 	if last.pending() && ((last.Outcome == Unknown && last.Stamp != d.ResourceVersion) || r.reached(last.RetryAt)) {
 		move := pod.move(ActionRoll, d.ResourceVersion)
 		move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: removal, Record: surge.Begin(d, removal).String()}
+		r.send(pod, move)
+	}
+}
+
+// withdrawal starts the Stamp of a move that withdraws a surge.
+const withdrawal = "withdraw "
+
+// withdrawSurge has the surge of a pod that is now protected undone, since its rollout would stop the pod.
+func (r *round) withdrawSurge(pod *Pod) {
+	d := pod.deployment
+	if d == nil {
+		return
+	}
+	record, _ := surge.Read(d)
+	if !r.plan.isThisRemoval(record.Removal) || surge.Value(d) != record.Removal || record.Withdrawn || record.Failed() {
+		return
+	}
+	record.Withdrawn = true
+	move := pod.move(ActionRoll, withdrawal+d.ResourceVersion)
+	move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: record.Removal, Record: record.String()}
+	r.keep(move)
+	if last := r.attempts[move.Target]; !last.InFlight && (last.Stamp != move.Stamp || r.reached(last.RetryAt)) {
 		r.send(pod, move)
 	}
 }

@@ -181,3 +181,37 @@ func TestARefusedRestoreIsReportedAndDoesNotHoldTheDrain(t *testing.T) {
 	c.MustKubectl("label", "deployment", s.web.Name, "-n", c.Name, "changed=true") // to cut the backoff short
 	require.Equal(t, s.web.Spec.Template, awaitNoSurgeRecord(c, s.web).Spec.Template)
 }
+
+func TestASurgeIsUndoneWhileItsPodIsProtected(t *testing.T) {
+	c := e2e.New(t, surging)
+	s := startStuckSurge(c)
+
+	c.MustKubectl("annotate", "pod", s.old.Name, "-n", c.Name, v1alpha1.AnnotationDoNotDisrupt+"=true")
+
+	c.AwaitBlocked(s.node, v1alpha1.CauseDoNotDisrupt, s.old.Name)
+	awaitRestored(t, c, s.web)
+	c.RequireUndisturbed(s.old)
+
+	c.MustKubectl("annotate", "pod", s.old.Name, "-n", c.Name, v1alpha1.AnnotationDoNotDisrupt+"-")
+	c.AwaitBlocked(s.node, v1alpha1.CauseSurge, "is Pending")
+	s.finish(t, c)
+}
+
+func TestASurgeWaitsForTheOwnersRollout(t *testing.T) {
+	c := e2e.New(t, surging)
+	node := c.Node()
+	web := c.Deployment(1)
+	old := c.Pods(web)[0]
+	c.Node()
+	release := e2e.Edit(c, web, func(d *appsv1.Deployment) { d.Spec.Template.Spec.NodeSelector["disk"] = "none" })
+	pending := awaitPending(c, web)
+
+	c.Delete(node)
+
+	c.AwaitBlocked(node, v1alpha1.CauseSurge, pending.Name)
+	require.Equal(t, release.Spec, e2e.Get(c, web).Spec, "a surge would roll the unfinished release out again")
+	c.RequireUndisturbed(old)
+	c.MustKubectl("rollout", "undo", "deployment", web.Name, "-n", c.Name)
+	c.AwaitGone(node)
+	require.Equal(t, web.Spec.Template.Spec, e2e.Get(c, web).Spec.Template.Spec)
+}

@@ -31,6 +31,8 @@ type Record struct {
 	Revision int64 `json:"revision"`
 	// Failure keeps the same removal from surging again, once the restore has wiped out every other trace.
 	Failure Failure `json:"failure,omitzero"`
+	// Withdrawn has the surge undone although its removal goes on. That removal may surge again.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// RestoreRefused is the API server's answer, if it did not let the template be restored.
 	RestoreRefused string `json:"restoreRefused,omitempty"`
 }

@@ -37,7 +37,7 @@ func Next(now time.Time, d *appsv1.Deployment, record Record, underway bool) Ste
 	restore := ours && !newPodReady
 
 	switch failure, failing := FailureOf(d); {
-	case !underway:
+	case !underway || record.Withdrawn:
 		// A Ready pod finishes the rollout by itself. The record stays in case it fails before that.
 		return Step{Restore: restore, Forget: restore || !ours}
 	case record.Failed():

@@ -88,6 +88,8 @@ func (r *reconciler) apply(ctx context.Context, d *appsv1.Deployment, record sur
 		why := "the removal of node " + record.Node() + " has ended"
 		if record.Failed() {
 			why = record.Failure.Reason
+		} else if record.Withdrawn {
+			why = "the pod that it would replace is now protected"
 		}
 		log.FromContext(ctx).Info("surge undone", "reason", why)
 		r.events.Eventf(d, nil, corev1.EventTypeNormal, "SurgeUndone", "restore", "Sundown restored the pod template, as %s", why)
