@@ -91,7 +91,7 @@ SOAK_RESTARTS ?= 2
 soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, and check every promise
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	SOAK_SEED=$(SEED) SOAK_NODES=$(SOAK_NODES) SOAK_KILLS=$(SOAK_KILLS) SOAK_FREEZES=$(SOAK_FREEZES) SOAK_RESTARTS=$(SOAK_RESTARTS) \
-		go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e
+		go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e/stories
 
 # The linter's cache stores findings under absolute paths, and filters them by reading those files.
 # Shared between checkouts, it reports findings in generated files of a checkout that is gone.

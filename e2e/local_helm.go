@@ -58,9 +58,12 @@ func (c *ExclusiveCluster) InstallChart(chart string, flags ...string) {
 	spec, local := Get(c.Cluster, service).Spec, Get(c.Cluster, WebhookConfiguration()).Webhooks[0].ClientConfig
 	args := []string{"delete", "--ignore-not-found", "--wait=false"}
 	for _, folder := range []string{"webhook", "guard", "rbac"} {
-		c.MustKubectl(append(args, "-k", "../config/"+folder)...)
+		c.MustKubectl(append(args, "-k", RepoPath("config", folder))...)
 	}
-	c.MustKubectl(append(args, "-f", "../config/manager/availability.yaml,../config/manager/deployment.yaml,../config/selfsigned/secret.yaml")...)
+	for _, file := range []string{"manager/availability.yaml", "manager/deployment.yaml", "selfsigned/secret.yaml"} {
+		args = append(args, "-f", RepoPath("config", file))
+	}
+	c.MustKubectl(args...)
 
 	c.t.Cleanup(func() { c.Helm("uninstall", "sundown", "--no-hooks", "--ignore-not-found") })
 	c.Helm(append([]string{"install", "sundown", chart, "--skip-crds"}, flags...)...)

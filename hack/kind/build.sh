@@ -12,7 +12,7 @@ mkdir -p "$bin/workload"
 command -v kind >/dev/null || GOBIN=$bin go install "sigs.k8s.io/kind@$kind_version"
 go run ./hack/install kubectl helm | while read -r program; do ln -s "$program" "$bin/"; done
 go build -o "$bin/" ./cmd/... ./examples/http-provider
-go test -c -o "$bin/e2e.test" ./e2e
+go test -c -o "$bin/e2e.test" ./e2e/stories
 
 make --no-print-directory image IMAGE=sundown:e2e
 CGO_ENABLED=0 GOOS=linux go build -trimpath -o "$bin/workload/" ./hack/kind/workload

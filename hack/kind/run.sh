@@ -55,5 +55,4 @@ if [ "$CONFIG" = default ]; then kubectl wait deployments --all -A --for=conditi
 kubectl delete deployment sundown -n sundown-system --ignore-not-found --cascade=foreground
 make --no-print-directory deploy
 
-cd e2e
 e2e.test -kind "$cluster" -test.v -test.timeout 20m -test.run "$pattern" "$@"
