@@ -21,8 +21,14 @@ const firstBackoff, maxBackoff = 50 * time.Millisecond, 2 * time.Second
 // Objects is a Source of the objects that a list of that kind, with those options, would hold.
 //
 // Its watch starts at the very version of its list, so nothing falls between the two. It resumes a
-// watch that drops, and lists again when one has expired. An error ends it only at the start: later
-// ones are taken for an API server that is restarting.
+// watch that drops, and lists again when one has expired.
+//
+// Before the first sync, any other error ends it. Afterwards it retries through outages, but a 401 or a 403
+// still ends it at once, with the API server's error. There are two exceptions:
+//
+//   - An API server that is starting denies requests until it has loaded its RBAC rules. So after an outage,
+//     denials are retried until a request succeeds, for at most 30 seconds.
+//   - A 401 is retried once, because it makes the client renew expired credentials.
 func Objects[T client.Object](c client.WithWatch, kind client.ObjectList, options ...client.ListOption) Source[T] {
 	return func(ctx context.Context, emit func(Event[T])) error {
 		f := &follower[T]{client: c, kind: kind, options: options, emit: emit, known: map[types.UID]T{}}
@@ -30,11 +36,14 @@ func Objects[T client.Object](c client.WithWatch, kind client.ObjectList, option
 			before := f.version
 			err := f.follow(ctx)
 			switch {
-			case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
+			case expired(err):
 				f.version = ""
 			case err != nil && !f.synced && ctx.Err() == nil:
 				return err
-			case f.version != before:
+			case denied(err) && !f.guard.worthRetrying(err):
+				return err
+			case f.version != before || f.lasted:
+				// Reconnecting at once also shows whether the watch ended because the server went down.
 				backoff = firstBackoff
 			}
 			select {
@@ -44,6 +53,11 @@ func Objects[T client.Object](c client.WithWatch, kind client.ObjectList, option
 			}
 		}
 	}
+}
+
+// expired reports whether the API server cannot resume from the version that was asked for.
+func expired(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
 type follower[T client.Object] struct {
@@ -56,21 +70,32 @@ type follower[T client.Object] struct {
 	// version is where to resume; empty if it takes a list to find out.
 	version string
 	synced  bool
+	// lasted is set if the last watch stayed open for a while, which shows that the server was up.
+	lasted bool
+	guard  restartGuard
 }
 
 // follow runs one watch to its end.
 func (f *follower[T]) follow(ctx context.Context) error {
+	f.lasted = false
 	if f.version == "" {
 		if err := f.list(ctx); err != nil {
 			return err
 		}
 	}
 	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true}}
+	sent := time.Now()
 	w, err := f.client.Watch(ctx, f.newList(), append(slices.Clone(f.options), from)...)
+	f.guard.record(sent, err)
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
+	defer func(opened time.Time) {
+		if f.lasted = time.Since(opened) >= maxBackoff; f.lasted {
+			f.guard = restartGuard{}
+		}
+	}(time.Now())
 	if !f.synced {
 		f.synced = true
 		f.emit(Event[T]{Type: Synced})
@@ -112,7 +137,10 @@ func (f *follower[T]) list(ctx context.Context) error {
 	if list == nil {
 		return errors.New("the kind to watch is not a list")
 	}
-	if err := f.client.List(ctx, list, f.options...); err != nil {
+	sent := time.Now()
+	err := f.client.List(ctx, list, f.options...)
+	f.guard.record(sent, err)
+	if err != nil {
 		return err
 	}
 	var objects []T

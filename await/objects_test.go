@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +26,8 @@ type reply struct {
 	items   []*corev1.Node
 	events  []watch.Event
 	err     error
+	// delay is how long a watch request takes, and lasts is how long the watch then stays open.
+	delay, lasts time.Duration
 }
 
 // server gives its replies in order, and then a watch that stays quiet.
@@ -54,6 +58,7 @@ func (s *server) List(_ context.Context, into client.ObjectList, _ ...client.Lis
 
 func (s *server) Watch(_ context.Context, _ client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
 	r, drops := s.next("watch@" + new(client.ListOptions).ApplyOptions(options).AsListOptions().ResourceVersion)
+	time.Sleep(r.delay)
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -62,7 +67,9 @@ func (s *server) Watch(_ context.Context, _ client.ObjectList, options ...client
 	for _, e := range r.events {
 		w.Action(e.Type, e.Object)
 	}
-	if drops {
+	if r.lasts > 0 {
+		time.AfterFunc(r.lasts, w.Stop)
+	} else if drops {
 		w.Stop()
 	}
 	return w, nil
@@ -128,4 +135,61 @@ func TestObjectsReportsARefusalAtTheStart(t *testing.T) {
 		_, err := await.Start(aMinute(t), await.Objects[*corev1.Node](&server{replies: replies}, &corev1.NodeList{}))
 		require.ErrorIs(t, err, forbidden)
 	}
+}
+
+func TestObjectsEndsOnALaterDenial(t *testing.T) {
+	forbidden := reply{err: apierrors.NewForbidden(corev1.Resource("nodes"), "", errors.New("no role"))}
+	unauthorized := reply{err: apierrors.NewUnauthorized("the token has expired")}
+	slowlyForbidden := reply{err: forbidden.err, delay: 2 * time.Second}
+	down, expired := reply{err: errors.New("connection refused")}, reply{err: apierrors.NewResourceExpired("too old")}
+	inStream := reply{events: []watch.Event{{Type: watch.Error, Object: &apierrors.NewForbidden(corev1.Resource("nodes"), "", errors.New("no role")).ErrStatus}}}
+	always := func(r reply) []reply { return slices.Repeat([]reply{r}, 100) }
+
+	for name, tc := range map[string]struct {
+		// replies follow a list and a watch that drops.
+		replies []reply
+		// want is nil if the wait goes on. Otherwise it ends within 5 seconds of after.
+		want  error
+		after time.Duration
+	}{
+		"a 403":                           {replies: []reply{forbidden}, want: forbidden.err},
+		"a 403 on a new list":             {replies: []reply{expired, forbidden}, want: forbidden.err},
+		"a 403 inside the watch":          {replies: []reply{inStream}, want: forbidden.err},
+		"a 401 with new credentials too":  {replies: []reply{unauthorized, unauthorized}, want: unauthorized.err},
+		"a 403 once the server is back":   {replies: []reply{down, forbidden, {}, forbidden}, want: forbidden.err},
+		"a 403 long after a slow request": {replies: []reply{{delay: time.Second, lasts: 9 * time.Second}, forbidden}, want: forbidden.err, after: 10 * time.Second},
+		"403s that outlast a restart":     {replies: append([]reply{down}, always(forbidden)...), want: forbidden.err, after: 30 * time.Second},
+		"403s that are always slow":       {replies: always(slowlyForbidden), want: forbidden.err, after: 32 * time.Second},
+
+		"a 401 that new credentials fix":       {replies: []reply{unauthorized, {}, unauthorized}},
+		"a server that is starting":            {replies: []reply{down, unauthorized, unauthorized, forbidden, forbidden}},
+		"a server that starts after long":      {replies: append(slices.Repeat([]reply{down}, 22), forbidden, forbidden)},
+		"a restart hidden inside of a request": {replies: []reply{slowlyForbidden, forbidden}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, start := &server{replies: append([]reply{{version: "5"}, {}}, tc.replies...)}, time.Now()
+				_, err := await.For(aMinute(t), await.Objects[*corev1.Node](s, &corev1.NodeList{}), func(state) (bool, error) { return false, nil })
+				if tc.want == nil {
+					require.ErrorIs(t, err, context.DeadlineExceeded)
+					require.Empty(t, s.replies)
+					return
+				}
+				require.Equal(t, tc.want, err)
+				require.WithinRange(t, time.Now(), start.Add(tc.after), start.Add(tc.after+5*time.Second))
+			})
+		})
+	}
+}
+
+// A long wait between watches could span a whole restart, and the 403 that follows would then look lasting.
+func TestObjectsReconnectsAtOnceAfterAQuietWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		forbidden := apierrors.NewForbidden(corev1.Resource("nodes"), "", errors.New("no role"))
+		quiet := slices.Repeat([]reply{{lasts: 5 * time.Second}}, 10)
+		s, start := &server{replies: slices.Concat([]reply{{version: "5"}}, quiet, []reply{{err: forbidden}})}, time.Now()
+		_, err := await.For(aMinute(t), await.Objects[*corev1.Node](s, &corev1.NodeList{}), func(state) (bool, error) { return false, nil })
+		require.ErrorIs(t, err, forbidden)
+		require.Less(t, time.Since(start), 51*time.Second)
+	})
 }

@@ -9,12 +9,14 @@ import (
 	"crypto/tls"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/sundown-dev/sundown/await"
@@ -26,6 +28,9 @@ const (
 	WebhookName = "sundown"
 	serviceName = "sundown-webhook"
 )
+
+// retryEvery is the wait before the Secret is watched again after a 401 or a 403.
+const retryEvery = 5 * time.Second
 
 // Certificate is the one in the Secret. Its zero value has none yet.
 type Certificate struct {
@@ -69,20 +74,32 @@ func (c *Certificate) Setup(mgr manager.Manager, namespace, mountDir string) err
 // NeedLeaderElection is false, since every replica serves.
 func (c *Certificate) NeedLeaderElection() bool { return false }
 
-// Start follows the Secret until ctx ends. While it holds nothing usable, the last certificate stays.
+// Start follows the Secret until ctx ends. While the Secret holds nothing usable, the last certificate stays.
+//
+// It fails only if the first watch cannot start. If access to the Secret is lost later, it logs that and retries:
+// an error would stop the replica, whose certificate is still good.
 func (c *Certificate) Start(ctx context.Context) error {
-	err := c.source(ctx, func(e await.Event[*corev1.Secret]) {
-		if e.Type != await.Changed {
-			return
+	synced := false
+	for {
+		err := c.source(ctx, func(e await.Event[*corev1.Secret]) {
+			synced = synced || e.Type == await.Synced
+			if e.Type != await.Changed {
+				return
+			}
+			if pair, err := tls.X509KeyPair(e.Object.Data[corev1.TLSCertKey], e.Object.Data[corev1.TLSPrivateKeyKey]); err == nil {
+				c.current.Store(&pair)
+			}
+		})
+		if ctx.Err() == nil {
+			if !synced {
+				return fmt.Errorf("watch secret %s: %w", SecretName, err)
+			}
+			log.FromContext(ctx).Error(err, "cannot watch the webhook's certificate; serving the last one, and retrying", "secret", SecretName)
 		}
-		if pair, err := tls.X509KeyPair(e.Object.Data[corev1.TLSCertKey], e.Object.Data[corev1.TLSPrivateKeyKey]); err == nil {
-			c.current.Store(&pair)
+		select {
+		case <-time.After(retryEvery):
+		case <-ctx.Done():
+			return nil
 		}
-	})
-	select {
-	case <-ctx.Done():
-		return nil
-	default:
-		return fmt.Errorf("watch secret %s: %w", SecretName, err)
 	}
 }

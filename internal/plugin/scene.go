@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,15 +46,22 @@ func (c *cluster) byName(kind client.ObjectList, field string, names []string) s
 	return await.Merge(sources...)
 }
 
-// ifPermitted lets a user who may only see nodes do without the rest. It sets denied before it is Synced.
+// ifPermitted lets a user who may only see nodes do without the rest. On a 403 it calls denied, on the source's
+// goroutine, and sends no more events. A permission that is lost during the watch is treated the same way.
 func ifPermitted(s source, denied func()) source {
 	return func(ctx context.Context, emit func(event)) error {
-		err := s(ctx, emit)
+		synced := false
+		err := s(ctx, func(e event) {
+			synced = synced || e.Type == await.Synced
+			emit(e)
+		})
 		if !apierrors.IsForbidden(err) {
 			return err
 		}
 		denied()
-		emit(event{Type: await.Synced})
+		if !synced {
+			emit(event{Type: await.Synced})
+		}
 		<-ctx.Done()
 		return ctx.Err()
 	}
@@ -63,13 +71,13 @@ func ifPermitted(s source, denied func()) source {
 type scene struct {
 	pods map[string]map[types.UID]*corev1.Pod
 	// blind is set if the user may not list pods.
-	blind bool
+	blind atomic.Bool
 }
 
 func newScene() *scene { return &scene{pods: map[string]map[types.UID]*corev1.Pod{}} }
 
 func (s *scene) source(c *cluster, names []string) source {
-	return ifPermitted(c.byName(&corev1.PodList{}, drain.NodeNameField, names), func() { s.blind = true })
+	return ifPermitted(c.byName(&corev1.PodList{}, drain.NodeNameField, names), func() { s.blind.Store(true) })
 }
 
 func (s *scene) observe(e event) {
@@ -88,6 +96,9 @@ func (s *scene) observe(e event) {
 
 // left returns the pods that have yet to leave the node.
 func (s *scene) left(node string) []*corev1.Pod {
+	if s.blind.Load() {
+		return nil // the pods that were seen earlier may be gone by now
+	}
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(s.pods[node])), func(p *corev1.Pod) bool { return drain.Finished(p) || drain.Stays(p) })
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name) })
 	return pods
@@ -116,7 +127,7 @@ func (s *scene) describe(node *corev1.Node) nodeStatus {
 		Name: node.Name, Policy: node.Labels[v1alpha1.LabelPolicy], Unmanaged: whyUnmanaged(node), Phase: v1alpha1.PhaseOf(node),
 		BlockedBy: v1alpha1.BlockedBy(node), Committed: v1alpha1.Committed(node), NotReady: !v1alpha1.NodeReady(node),
 	}
-	if !s.blind {
+	if !s.blind.Load() {
 		status.PodsLeft = new(len(s.left(node.Name)))
 	}
 	for line := range strings.Lines(node.Annotations[v1alpha1.AnnotationDetail]) {

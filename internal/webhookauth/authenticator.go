@@ -131,8 +131,8 @@ func (a *Authenticator) watch(ctx context.Context) error {
 	return group.Wait()
 }
 
-// untilPermissionLost checks the permissions after a refused call. A watch that has lost them only falls
-// silent, and the replica would then refuse the API server's own calls to a path that it never saw.
+// untilPermissionLost checks the permissions after a refused call. After an API server restart, a watch that
+// has lost them takes a while to fail. Meanwhile the replica would refuse the API server's calls to a new path.
 func (a *Authenticator) untilPermissionLost(ctx context.Context) error {
 	for limit := rate.NewLimiter(rate.Every(recheckEvery), 1); limit.Wait(ctx) == nil; {
 		select {
