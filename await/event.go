@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// EventType says what an Event tells.
+// EventType is the type of an Event.
 type EventType string
 
 // The types.

@@ -31,7 +31,7 @@ const firstBackoff, maxBackoff = 50 * time.Millisecond, 2 * time.Second
 //   - A 401 is retried once, because it makes the client renew expired credentials.
 func Objects[T client.Object](c client.WithWatch, kind client.ObjectList, options ...client.ListOption) Source[T] {
 	return func(ctx context.Context, emit func(Event[T])) error {
-		f := &follower[T]{client: c, kind: kind, options: options, emit: emit, known: map[types.UID]T{}}
+		f := &listWatcher[T]{client: c, kind: kind, options: options, emit: emit, known: map[types.UID]T{}}
 		for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 			before := f.version
 			err := f.follow(ctx)
@@ -60,7 +60,7 @@ func expired(err error) bool {
 	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-type follower[T client.Object] struct {
+type listWatcher[T client.Object] struct {
 	client  client.WithWatch
 	kind    client.ObjectList
 	options []client.ListOption
@@ -76,7 +76,7 @@ type follower[T client.Object] struct {
 }
 
 // follow runs one watch to its end.
-func (f *follower[T]) follow(ctx context.Context) error {
+func (f *listWatcher[T]) follow(ctx context.Context) error {
 	f.lasted = false
 	if f.version == "" {
 		if err := f.list(ctx); err != nil {
@@ -115,7 +115,7 @@ func (f *follower[T]) follow(ctx context.Context) error {
 	}
 }
 
-func (f *follower[T]) handle(event watch.Event) error {
+func (f *listWatcher[T]) handle(event watch.Event) error {
 	object, ok := event.Object.(T)
 	if event.Type == watch.Error || !ok {
 		return apierrors.FromObject(event.Object)
@@ -132,7 +132,7 @@ func (f *follower[T]) handle(event watch.Event) error {
 }
 
 // list emits how the objects differ from those known, deletions first: a name may have been reused.
-func (f *follower[T]) list(ctx context.Context) error {
+func (f *listWatcher[T]) list(ctx context.Context) error {
 	list := f.newList()
 	if list == nil {
 		return errors.New("the kind to watch is not a list")
@@ -169,17 +169,17 @@ func (f *follower[T]) list(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower[T]) newList() client.ObjectList {
+func (f *listWatcher[T]) newList() client.ObjectList {
 	list, _ := f.kind.DeepCopyObject().(client.ObjectList)
 	return list
 }
 
-func (f *follower[T]) changed(object T) {
+func (f *listWatcher[T]) changed(object T) {
 	f.known[object.GetUID()] = object
 	f.emit(Event[T]{Type: Changed, Object: object})
 }
 
-func (f *follower[T]) gone(object T) {
+func (f *listWatcher[T]) gone(object T) {
 	delete(f.known, object.GetUID())
 	f.emit(Event[T]{Type: Gone, Object: object})
 }

@@ -59,7 +59,7 @@ func Start[T client.Object](ctx context.Context, source Source[T], observers ...
 func (w *Watch[T]) State() State[T] { return w.state }
 
 // Until tests the condition on the present state, and again after each event, until it holds. It
-// returns the last state seen, with an error too. A later call goes on from there.
+// returns the last state seen, with an error too. A later call continues from there.
 func (w *Watch[T]) Until(ctx context.Context, condition Condition[T]) (State[T], error) {
 	var over error
 	for {
@@ -105,7 +105,7 @@ func (w *Watch[T]) push(event Event[T]) {
 }
 
 // take waits for events, and takes all that have arrived. It does so at the end too, but only once: the last
-// state is the latest, and a source that outruns the observers cannot put a timeout off.
+// state is the latest, and a source that outruns the observers cannot postpone a timeout.
 func (w *Watch[T]) take(ctx context.Context) (over error) {
 	select {
 	case <-w.arrived:

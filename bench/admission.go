@@ -18,7 +18,7 @@ import (
 // admission measures what the seal and the guard add to other people's requests.
 func admission(ctx context.Context, _ settings) error {
 	fmt.Println("median time of a pod's creation, its bind, and a node status update")
-	return withLab(ctx, false, func(ctx context.Context, l *lab) error {
+	return withCluster(ctx, false, func(ctx context.Context, l *benchCluster) error {
 		nodes, err := l.addNodes(ctx, l.newBatch(), "node", 101)
 		if err != nil {
 			return err
@@ -45,7 +45,7 @@ func admission(ctx context.Context, _ settings) error {
 }
 
 // seal acts as Sundown, with no controller running that would take the labels off again.
-func (l *lab) seal(ctx context.Context, nodes []*corev1.Node) error {
+func (l *benchCluster) seal(ctx context.Context, nodes []*corev1.Node) error {
 	kubeconfig, err := l.KubeconfigFor(ctx, v1alpha1.DefaultNamespace, v1alpha1.ServiceAccount)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (l *lab) seal(ctx context.Context, nodes []*corev1.Node) error {
 	})
 }
 
-func (l *lab) timeOrdinaryWrites(ctx context.Context, node *corev1.Node) (medians string, err error) {
+func (l *benchCluster) timeOrdinaryWrites(ctx context.Context, node *corev1.Node) (medians string, err error) {
 	batch := l.newBatch()
 	var creates, binds, updates []float64
 	timed := func(into *[]float64, do func() error) error {

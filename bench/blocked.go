@@ -19,7 +19,7 @@ func blocked(ctx context.Context, s settings) error {
 	var requests float64
 	best := math.Inf(1)
 	for _, subject := range append(s.peers(), sundown) {
-		if err := withLab(ctx, true, func(ctx context.Context, l *lab) (err error) {
+		if err := withCluster(ctx, true, func(ctx context.Context, l *benchCluster) (err error) {
 			requests, err = requestsWhileBlocked(ctx, l, subject)
 			return err
 		}); err != nil {
@@ -34,7 +34,7 @@ func blocked(ctx context.Context, s settings) error {
 	return nil
 }
 
-func requestsWhileBlocked(ctx context.Context, l *lab, subject subject) (float64, error) {
+func requestsWhileBlocked(ctx context.Context, l *benchCluster, subject subject) (float64, error) {
 	if err := subject.prepare(ctx, l); err != nil {
 		return 0, err
 	}
@@ -48,7 +48,7 @@ func requestsWhileBlocked(ctx context.Context, l *lab, subject subject) (float64
 	}
 	removed := make(chan error, 1)
 	go func() {
-		_, err := timeRemoval(ctx, l, subject, func(context.Context, *lab) ([]*corev1.Node, error) { return nodes, nil })
+		_, err := timeRemoval(ctx, l, subject, func(context.Context, *benchCluster) ([]*corev1.Node, error) { return nodes, nil })
 		removed <- err
 	}()
 

@@ -27,7 +27,7 @@ func total(exposition []byte, name string, labels ...string) (sum float64) {
 	return sum
 }
 
-func (l *lab) controllerMetric(ctx context.Context, name string, labels ...string) (float64, error) {
+func (l *benchCluster) controllerMetric(ctx context.Context, name string, labels ...string) (float64, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.controller.MetricsURL+"/metrics", nil)
 	if err != nil {
 		return 0, err
@@ -41,13 +41,13 @@ func (l *lab) controllerMetric(ctx context.Context, name string, labels ...strin
 	return total(body, name, labels...), err
 }
 
-func (l *lab) serverMetric(ctx context.Context, name string, labels ...string) (float64, error) {
+func (l *benchCluster) serverMetric(ctx context.Context, name string, labels ...string) (float64, error) {
 	body, err := l.Kubectl(ctx, "get", "--raw", "/metrics").Output()
 	return total(body, name, labels...), err
 }
 
 // requestsSince returns what Sundown has asked of the API server, watches and its lease aside.
-func (l *lab) requestsSince(start time.Time) ([]localcluster.Request, error) {
+func (l *benchCluster) requestsSince(start time.Time) ([]localcluster.Request, error) {
 	requests, err := l.Requests()
 	return slices.DeleteFunc(requests, func(r localcluster.Request) bool {
 		return r.Time.Before(start) || r.Verb == "watch" || r.Resource == "leases"
@@ -68,7 +68,7 @@ func increase(read func() (float64, error), during func() error) (float64, error
 }
 
 // cpuDuring says how much processor time the API server and the leader take while something is done.
-func (l *lab) cpuDuring(ctx context.Context, do func() error) (string, error) {
+func (l *benchCluster) cpuDuring(ctx context.Context, do func() error) (string, error) {
 	var ours float64
 	server, err := increase(func() (float64, error) { return l.serverMetric(ctx, cpuSeconds) }, func() (err error) {
 		ours, err = increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, do)

@@ -15,7 +15,7 @@ import (
 
 const (
 	idleNodes, idlePodsEach, idleEnvVars = 500, 20, 30
-	// idleFor is how long a subject rests before its memory is read.
+	// idleFor is how long a subject idles before its memory is read.
 	idleFor = 30 * time.Second
 )
 
@@ -24,14 +24,14 @@ func idle(ctx context.Context, s settings) error {
 	count := idleNodes * s.scale
 	fmt.Printf("idle, %d nodes and %d pods with %d env vars each\n", count, count*idlePodsEach, idleEnvVars)
 	var ours, theirs float64
-	err := withLab(ctx, true, func(ctx context.Context, l *lab) (err error) {
+	err := withCluster(ctx, true, func(ctx context.Context, l *benchCluster) (err error) {
 		ours, err = idleSundown(ctx, l, count)
 		return err
 	})
 	if err != nil || s.karpenter == nil {
 		return err
 	}
-	if err := withLab(ctx, false, func(ctx context.Context, l *lab) (err error) {
+	if err := withCluster(ctx, false, func(ctx context.Context, l *benchCluster) (err error) {
 		theirs, err = idlePeer(ctx, l, *s.karpenter, count)
 		return err
 	}); err != nil {
@@ -41,7 +41,7 @@ func idle(ctx context.Context, s settings) error {
 	return nil
 }
 
-func idleSundown(ctx context.Context, l *lab, count int) (mebibytes float64, err error) {
+func idleSundown(ctx context.Context, l *benchCluster, count int) (mebibytes float64, err error) {
 	// No node is marked, but every pod event has its node's utilization worked out again.
 	if err := l.installWith(ctx, "10%", &v1alpha1.UnderutilizedSpec{BelowPercent: new(int32(10))}); err != nil {
 		return 0, err
@@ -75,7 +75,7 @@ func idleSundown(ctx context.Context, l *lab, count int) (mebibytes float64, err
 	return used.resident, errors.Join(err, auditErr, memoryErr)
 }
 
-func idlePeer(ctx context.Context, l *lab, peer subject, count int) (mebibytes float64, err error) {
+func idlePeer(ctx context.Context, l *benchCluster, peer subject, count int) (mebibytes float64, err error) {
 	// It has to run to launch the nodes.
 	if err := peer.prepare(ctx, l); err != nil {
 		return 0, err
@@ -96,7 +96,7 @@ func idlePeer(ctx context.Context, l *lab, peer subject, count int) (mebibytes f
 }
 
 // fill adds the nodes and their pods, which come in workloads of ten.
-func (l *lab) fill(ctx context.Context, count int) ([]*corev1.Node, []*corev1.Pod, error) {
+func (l *benchCluster) fill(ctx context.Context, count int) ([]*corev1.Node, []*corev1.Pod, error) {
 	batch := l.newBatch()
 	nodes, err := l.addNodes(ctx, batch, "idle", count)
 	if err != nil {

@@ -82,7 +82,7 @@ func installKarpenter(ctx context.Context) (subject, error) {
 	return subject{name: "Karpenter", prepare: k.prepare, remove: deleteAll}, nil
 }
 
-func (k karpenterKwok) prepare(ctx context.Context, l *lab) (err error) {
+func (k karpenterKwok) prepare(ctx context.Context, l *benchCluster) (err error) {
 	for _, args := range [][]string{
 		{"create", "-f", filepath.Join(k.source, "pkg/apis/crds"), "-f", filepath.Join(k.source, "kwok/apis/crds")},
 		{"wait", "--for=condition=Established", "crd", "--all"},
@@ -100,7 +100,7 @@ func (k karpenterKwok) prepare(ctx context.Context, l *lab) (err error) {
 }
 
 // claimNode has Karpenter launch a node like this one, plays its kubelet, and leaves the result in node.
-func (l *lab) claimNode(ctx context.Context, node *corev1.Node) error {
+func (l *benchCluster) claimNode(ctx context.Context, node *corev1.Node) error {
 	w, err := await.Start(ctx, await.Objects[*corev1.Node](l.Client, &corev1.NodeList{}, client.MatchingLabels{claimLabel: node.Name}))
 	if err != nil {
 		return err
@@ -139,6 +139,6 @@ func (l *lab) claimNode(ctx context.Context, node *corev1.Node) error {
 	})
 }
 
-func deleteAll(ctx context.Context, l *lab, nodes []*corev1.Node) error {
+func deleteAll(ctx context.Context, l *benchCluster, nodes []*corev1.Node) error {
 	return inParallel(ctx, len(nodes), nodes, func(ctx context.Context, node *corev1.Node) error { return l.Client.Delete(ctx, node) })
 }

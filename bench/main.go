@@ -1,5 +1,5 @@
 // Bench measures Sundown beside kubectl drain, Karpenter and the floor, each on a fresh local cluster.
-// docs/performance.md describes the works.
+// docs/performance.md describes the scenarios.
 package main
 
 import (
@@ -30,18 +30,18 @@ func (s settings) peers() []subject {
 	return []subject{kubectlDrain, *s.karpenter}
 }
 
-// work is one row of the results. It prints its own figures.
-type work struct {
+// scenario is one row of the results. It prints its own figures.
+type scenario struct {
 	name string
 	run  func(context.Context, settings) error
 }
 
-func (w work) String() string { return w.name }
+func (w scenario) String() string { return w.name }
 
-var works = []work{
-	{"single", race("1 node, 30 pods that stop at once", plainPods(1, 30))},
-	{"budget", race("10 replicas behind maxUnavailable: 1, each Ready after 2 s", budgetedReplicas)},
-	{"fleet", race("100 nodes of 20 pods, all at once", plainPods(100, 20))},
+var scenarios = []scenario{
+	{"single", compareSubjects("1 node, 30 pods that stop at once", plainPods(1, 30))},
+	{"budget", compareSubjects("10 replicas behind maxUnavailable: 1, each Ready after 2 s", budgetedReplicas)},
+	{"fleet", compareSubjects("100 nodes of 20 pods, all at once", plainPods(100, 20))},
 	{"blocked", blocked},
 	{"idle", idle},
 	{"queue", queue},
@@ -60,7 +60,7 @@ func main() {
 
 func run() error {
 	var s settings
-	pattern := flag.String("run", "", "run only the works whose name matches this regular expression")
+	pattern := flag.String("run", "", "run only the scenarios whose name matches this regular expression")
 	flag.IntVar(&s.repeats, "repeats", 3, "how many runs each median is taken from")
 	flag.IntVar(&s.scale, "scale", 1, "how many times 500 nodes the idle cluster has")
 	withKarpenter := flag.Bool("karpenter", true, "measure Karpenter too, which takes minutes to build")
@@ -74,11 +74,11 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// A reader that has gone must not end us before the clean-up. It is no reason to stop either: sockets raise this too.
+	// Survive SIGPIPE, so that a closed stdout cannot skip the clean-up. Do not stop on it either: sockets raise it too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	if !slices.ContainsFunc(works, func(w work) bool { return chosen.MatchString(w.name) }) {
-		return fmt.Errorf("-run %q matches none of %v", *pattern, works)
+	if !slices.ContainsFunc(scenarios, func(w scenario) bool { return chosen.MatchString(w.name) }) {
+		return fmt.Errorf("-run %q matches none of %v", *pattern, scenarios)
 	}
 	if *withKarpenter {
 		if karpenter, err := installKarpenter(ctx); err != nil {
@@ -87,7 +87,7 @@ func run() error {
 			s.karpenter = &karpenter
 		}
 	}
-	for _, w := range works {
+	for _, w := range scenarios {
 		if !chosen.MatchString(w.name) {
 			continue
 		}

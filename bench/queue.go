@@ -19,7 +19,7 @@ import (
 // queue shows whether a node costs more in a long queue.
 func queue(ctx context.Context, _ settings) error {
 	fmt.Println("empty nodes in one kubectl delete, under maxConcurrent: 10")
-	inOneCommand := subject{remove: func(ctx context.Context, l *lab, nodes []*corev1.Node) error {
+	inOneCommand := subject{remove: func(ctx context.Context, l *benchCluster, nodes []*corev1.Node) error {
 		// It exits 1 either way, so its answers are counted.
 		output, _ := l.Kubectl(ctx, "delete", "nodes", "-l", batchLabel+"="+nodes[0].Labels[batchLabel]).CombinedOutput()
 		if converted := strings.Count(string(output), string(v1alpha1.ReasonTerminationStarted)); converted != len(nodes) {
@@ -27,13 +27,13 @@ func queue(ctx context.Context, _ settings) error {
 		}
 		return nil
 	}}
-	return withLab(ctx, true, func(ctx context.Context, l *lab) error {
+	return withCluster(ctx, true, func(ctx context.Context, l *benchCluster) error {
 		if err := errors.Join(l.install(ctx, "10"), l.start(ctx)); err != nil {
 			return err
 		}
 		for _, count := range []int{100, 1000} {
 			var start time.Time
-			took, err := timeRemoval(ctx, l, inOneCommand, func(ctx context.Context, l *lab) ([]*corev1.Node, error) {
+			took, err := timeRemoval(ctx, l, inOneCommand, func(ctx context.Context, l *benchCluster) ([]*corev1.Node, error) {
 				defer func() { start = time.Now() }()
 				return l.addNodes(ctx, l.newBatch(), "queued", count)
 			})
@@ -55,7 +55,7 @@ func burst(ctx context.Context, s settings) error {
 	const count = 1000
 	fmt.Printf("%d deletes in parallel, with two replicas, under maxConcurrent: 10\n", count)
 	for range s.repeats {
-		if err := withLab(ctx, false, func(ctx context.Context, l *lab) error {
+		if err := withCluster(ctx, false, func(ctx context.Context, l *benchCluster) error {
 			if err := errors.Join(l.install(ctx, "10"), l.start(ctx)); err != nil {
 				return err
 			}
@@ -87,7 +87,7 @@ func burst(ctx context.Context, s settings) error {
 }
 
 // unconverted deletes the nodes all at once, and returns the answers that were no conversion.
-func (l *lab) unconverted(ctx context.Context, nodes []*corev1.Node) []error {
+func (l *benchCluster) unconverted(ctx context.Context, nodes []*corev1.Node) []error {
 	answers := make([]error, len(nodes))
 	var deletes sync.WaitGroup
 	for i, node := range nodes {

@@ -20,15 +20,15 @@ import (
 // subject is a way to remove nodes.
 type subject struct {
 	name    string
-	prepare func(context.Context, *lab) error
+	prepare func(context.Context, *benchCluster) error
 	// remove may return before the nodes are gone.
-	remove func(context.Context, *lab, []*corev1.Node) error
+	remove func(context.Context, *benchCluster, []*corev1.Node) error
 }
 
 var (
 	floor        = subject{"floor", nothing, removeAtTheFloor}
 	kubectlDrain = subject{"kubectl", nothing, removeWithKubectl}
-	sundown      = subject{"Sundown", func(ctx context.Context, l *lab) error {
+	sundown      = subject{"Sundown", func(ctx context.Context, l *benchCluster) error {
 		if err := l.install(ctx, "100%"); err != nil {
 			return err
 		}
@@ -36,9 +36,9 @@ var (
 	}, removeWithSundown}
 )
 
-func nothing(context.Context, *lab) error { return nil }
+func nothing(context.Context, *benchCluster) error { return nil }
 
-func removeWithSundown(ctx context.Context, l *lab, nodes []*corev1.Node) error {
+func removeWithSundown(ctx context.Context, l *benchCluster, nodes []*corev1.Node) error {
 	return inParallel(ctx, len(nodes), nodes, func(ctx context.Context, node *corev1.Node) error {
 		if err := l.Client.Delete(ctx, node); apierrors.ReasonForError(err) != v1alpha1.ReasonTerminationStarted {
 			return errors.Join(fmt.Errorf("the delete of node %s was not converted", node.Name), err)
@@ -47,7 +47,7 @@ func removeWithSundown(ctx context.Context, l *lab, nodes []*corev1.Node) error 
 	})
 }
 
-func removeWithKubectl(ctx context.Context, l *lab, nodes []*corev1.Node) error {
+func removeWithKubectl(ctx context.Context, l *benchCluster, nodes []*corev1.Node) error {
 	return inParallel(ctx, 25, nodes, func(ctx context.Context, node *corev1.Node) error {
 		for _, args := range [][]string{{"drain", node.Name, "--ignore-daemonsets"}, {"delete", "node", node.Name}} {
 			if output, err := l.Kubectl(ctx, args...).CombinedOutput(); err != nil {
@@ -59,7 +59,7 @@ func removeWithKubectl(ctx context.Context, l *lab, nodes []*corev1.Node) error 
 }
 
 // removeAtTheFloor only cordons, evicts, watches and deletes: no safety, and no record.
-func removeAtTheFloor(ctx context.Context, l *lab, nodes []*corev1.Node) error {
+func removeAtTheFloor(ctx context.Context, l *benchCluster, nodes []*corev1.Node) error {
 	cordon := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`))
 	turns := make(chan struct{}, 32)
 	return inParallel(ctx, len(nodes), nodes, func(ctx context.Context, node *corev1.Node) error {
@@ -93,7 +93,7 @@ func removeAtTheFloor(ctx context.Context, l *lab, nodes []*corev1.Node) error {
 	})
 }
 
-func evictAsTheBudgetAllows(ctx context.Context, l *lab, pods []*corev1.Pod, evict func(context.Context, *corev1.Pod) error) error {
+func evictAsTheBudgetAllows(ctx context.Context, l *benchCluster, pods []*corev1.Pod, evict func(context.Context, *corev1.Pod) error) error {
 	source := await.Objects[*policyv1.PodDisruptionBudget](l.Client, &policyv1.PodDisruptionBudgetList{},
 		client.MatchingFields{metav1.ObjectNameField: pods[0].Labels[batchLabel]})
 	_, err := await.For(ctx, source, func(s await.State[*policyv1.PodDisruptionBudget]) (bool, error) {

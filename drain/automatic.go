@@ -12,8 +12,8 @@ import (
 // TaintToBeDeleted is how cluster-autoscaler claims a node that it is removing itself.
 const TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
 
-// Protections returns what forbids removing the node unasked. A request overrides all of these but the
-// pods that a drain waits for.
+// Protections returns what forbids removing the node automatically. A user's request overrides all of these,
+// except the pods that a drain waits for.
 func (p Plan) Protections() []Blocker {
 	blockers := nodeProtections(p.snapshot.Node)
 	for i := range p.Pods {
@@ -22,27 +22,27 @@ func (p Plan) Protections() []Blocker {
 			continue
 		}
 		marker, marked := waitMarker(pod.object, p.now)
-		unsafe, vetoed := veto(pod.object, autoscalerSafeToEvict)
-		switch scratch := scratchVolumes(pod.object); {
+		unsafe, optedOut := findOptOut(pod.object, autoscalerSafeToEvict)
+		switch emptyDirs := emptyDirsAtRisk(pod.object); {
 		case marked:
 			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, marker.String()+"; wait for it to finish, or remove that marker"))
-		case vetoed && !daemon(pod.object) && !mirror(pod.object): // cluster-autoscaler passes over those two
+		case optedOut && !daemon(pod.object) && !mirror(pod.object): // cluster-autoscaler ignores the marker on these
 			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, unsafe.kind+" "+unsafe.key+" is not true; remove it, or delete the node yourself"))
 		case pod.Treatment == Stay:
 		case bare(pod.object):
-			blockers = append(blockers, pod.block(v1alpha1.CauseBarePod, "it has no controller, so nothing would replace it; "+acceptLoss))
-		case len(scratch) > 0:
-			blockers = append(blockers, pod.block(v1alpha1.CauseLocalData, "the data in emptyDir "+text.List(scratch, 3)+" would be lost; "+acceptLoss))
+			blockers = append(blockers, pod.block(v1alpha1.CauseBarePod, "it has no controller, so nothing would replace it; "+safeToEvictFix))
+		case len(emptyDirs) > 0:
+			blockers = append(blockers, pod.block(v1alpha1.CauseLocalData, "the data in emptyDir "+text.List(emptyDirs, 3)+" would be lost; "+safeToEvictFix))
 		}
 	}
 	return blockers
 }
 
-const acceptLoss = "annotate it " + autoscalerSafeToEvict + "=true, or delete the node yourself"
+const safeToEvictFix = "annotate it " + autoscalerSafeToEvict + "=true, or delete the node yourself"
 
 func nodeProtections(node *corev1.Node) []Blocker {
 	keys := doNotDisruptKeys
-	// From the cordon on, that annotation is ours.
+	// Sundown sets this annotation itself when it cordons the node, so it counts only before that.
 	if !v1alpha1.PhaseOf(node).Disruptive() {
 		keys = append(slices.Clone(keys), v1alpha1.AnnotationScaleDownDisabled)
 	}
@@ -55,7 +55,7 @@ func nodeProtections(node *corev1.Node) []Blocker {
 		}
 	}
 	if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == TaintToBeDeleted }) {
-		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "cluster-autoscaler is removing the node itself (taint "+TaintToBeDeleted+"); leave it to that"))
+		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "cluster-autoscaler is removing the node itself (taint "+TaintToBeDeleted+"); let it finish"))
 	}
 	return blockers
 }

@@ -18,10 +18,10 @@ const maxMessage = 700
 // Blocker is one reason why a node waits.
 type Blocker struct {
 	Cause v1alpha1.Cause `json:"cause"`
-	// Object is what stands in the way, such as "pod shop/db-0"; empty if it is the node itself.
+	// Object is what blocks the node, such as "pod shop/db-0"; empty if it is the node itself.
 	Object string `json:"object,omitempty"`
-	// Message names the object, the cause and the way out, in one line of printable text. It holds
-	// nothing that changes by itself, such as the time left, for every change is a write to the Node.
+	// Message names the object, the cause and the fix, in one line of printable text. It holds
+	// nothing that changes by itself, such as the time left, because every change is a write to the Node.
 	Message string `json:"message"`
 }
 

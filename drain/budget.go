@@ -15,13 +15,13 @@ import (
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
-// verdict predicts the API server's answer to an eviction. The API server alone enforces budgets:
-// a prediction only decides when asking again is worth a request, and what to tell people.
-type verdict int
+// prediction predicts the API server's answer to an eviction. The API server alone enforces budgets:
+// a prediction only decides when to retry, and what the blocker says.
+type prediction int
 
 const (
-	free     verdict = iota // no budget applies
-	rationed                // allowed, and uses up one of the budget's disruptions
+	unlimited    prediction = iota // no budget applies
+	withinBudget                   // allowed, and uses up one of the budget's disruptions
 	denied
 )
 
@@ -61,28 +61,28 @@ func (bs budgets) names() []string {
 	return names
 }
 
-func (bs budgets) judge(pod *corev1.Pod) verdict {
+func (bs budgets) predict(pod *corev1.Pod) prediction {
 	if len(bs) == 0 || pod.Status.Phase == corev1.PodPending {
-		return free
+		return unlimited
 	}
 	switch b := bs[0]; {
 	case len(bs) > 1:
 		return denied
-	case !Ready(pod) && letsUnreadyPodsGo(b):
-		return free
-	case current(b) && b.Status.DisruptionsAllowed > 0:
-		return rationed
+	case !Ready(pod) && allowsUnreadyEviction(b):
+		return unlimited
+	case statusCurrent(b) && b.Status.DisruptionsAllowed > 0:
+		return withinBudget
 	}
 	return denied
 }
 
-// stamp changes whenever the verdict could have.
-func (bs budgets) stamp(pod *corev1.Pod) string {
-	stamp := fmt.Sprint(pod.Status.Phase, Ready(pod))
+// cacheKey changes whenever the prediction could have changed.
+func (bs budgets) cacheKey(pod *corev1.Pod) string {
+	key := fmt.Sprint(pod.Status.Phase, Ready(pod))
 	for _, b := range bs {
-		stamp += " " + b.ResourceVersion
+		key += " " + b.ResourceVersion
 	}
-	return stamp
+	return key
 }
 
 // explain says why the budgets refuse the pod, and what to do about it. There must be at least one.
@@ -91,34 +91,34 @@ func (bs budgets) explain(pod *corev1.Pod) string {
 	health := fmt.Sprintf("%d of %d healthy", b.Status.CurrentHealthy, b.Status.ExpectedPods)
 	switch allowed := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition); {
 	case len(bs) > 1:
-		return fmt.Sprintf("it matches %d budgets (%s), and Kubernetes evicts no pod that matches more than one; narrow their selectors",
+		return fmt.Sprintf("it matches %d PodDisruptionBudgets (%s), and Kubernetes evicts no pod that matches more than one; narrow their selectors",
 			len(bs), text.List(bs.names(), 5))
-	// Its status then never catches up.
+	// This comes first, because the status of a budget that failed to sync never catches up.
 	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
-		return fmt.Sprintf("budget %s cannot tell how many pods to expect (%s); give it a minAvailable that is a number, or set a deadline",
+		return fmt.Sprintf("PodDisruptionBudget %s cannot tell how many pods to expect (%s); give it a minAvailable that is a number, or set a deadline",
 			nameOf(b), text.Clip(allowed.Message, 300))
-	case !current(b):
-		return fmt.Sprintf("budget %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(b))
+	case !statusCurrent(b):
+		return fmt.Sprintf("PodDisruptionBudget %s has changed and its status has not caught up; if that persists, check kube-controller-manager", nameOf(b))
 	case !Ready(pod):
-		return fmt.Sprintf("it is not Ready, and budget %s (%s) keeps unready pods too; mend the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
+		return fmt.Sprintf("it is not Ready, and PodDisruptionBudget %s (%s) keeps unready pods too; fix the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
 			nameOf(b), health)
 	case allowsNoneAtAnySize(b):
-		return fmt.Sprintf("budget %s can never allow an eviction (%s); relax it or set a deadline", nameOf(b), ruleOf(b))
+		return fmt.Sprintf("PodDisruptionBudget %s can never allow an eviction (%s); relax it or set a deadline", nameOf(b), ruleOf(b))
 	case b.Status.ExpectedPods > 0 && b.Status.DesiredHealthy >= b.Status.ExpectedPods:
-		return fmt.Sprintf("budget %s can never allow an eviction (%s, with %s); add a replica, relax it or set a deadline",
+		return fmt.Sprintf("PodDisruptionBudget %s can never allow an eviction (%s, with %s); add a replica, relax it or set a deadline",
 			nameOf(b), ruleOf(b), text.Count(b.Status.ExpectedPods, "pod"))
 	case b.Status.ExpectedPods == 0:
-		return fmt.Sprintf("budget %s cannot tell how many pods to expect (%s needs a controller that scales); see its events, or set a deadline",
+		return fmt.Sprintf("PodDisruptionBudget %s cannot tell how many pods to expect (%s needs a controller that scales); see its events, or set a deadline",
 			nameOf(b), ruleOf(b))
 	}
-	return fmt.Sprintf("budget %s allows 0 disruptions (%s); wait for its other pods, add a replica or set a deadline", nameOf(b), health)
+	return fmt.Sprintf("PodDisruptionBudget %s allows 0 disruptions (%s); wait for its other pods, add a replica or set a deadline", nameOf(b), health)
 }
 
-func current(b *policyv1.PodDisruptionBudget) bool {
+func statusCurrent(b *policyv1.PodDisruptionBudget) bool {
 	return b.Status.ObservedGeneration >= b.Generation
 }
 
-func letsUnreadyPodsGo(b *policyv1.PodDisruptionBudget) bool {
+func allowsUnreadyEviction(b *policyv1.PodDisruptionBudget) bool {
 	if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
 		return true
 	}
@@ -142,19 +142,18 @@ func ruleOf(b *policyv1.PodDisruptionBudget) string {
 	return "a budget with no limit"
 }
 
-// forbiddingSurge returns the budget, if there is one, that even a second Ready pod would not satisfy,
-// or whose rule asks for no disruption at all.
+// forbiddingSurge returns a budget that allows no disruption at all, or that a second Ready pod would not satisfy.
 func (bs budgets) forbiddingSurge() budgets {
 	for i, b := range bs {
-		if !current(b) || allowsNoneAtAnySize(b) || b.Status.CurrentHealthy < b.Status.DesiredHealthy {
+		if !statusCurrent(b) || allowsNoneAtAnySize(b) || b.Status.CurrentHealthy < b.Status.DesiredHealthy {
 			return bs[i : i+1]
 		}
 	}
 	return nil
 }
 
-// Refusals returns the budgets' reasons to keep the node from a removal that nobody asked for: the
-// evictions that they would refuse now, and the surges that would only get around them.
+// Refusals returns the budget blockers of an automatic removal: the evictions that budgets would refuse now,
+// and the surges that would only get around a budget.
 func (p Plan) Refusals() []Blocker {
 	var blockers []Blocker
 	for i := range p.Pods {
@@ -174,5 +173,5 @@ func (p Plan) Refusals() []Blocker {
 }
 
 func (p *Pod) refusedByBudget() bool {
-	return p.Treatment == Evict && p.budgets.judge(p.object) == denied
+	return p.Treatment == Evict && p.budgets.predict(p.object) == denied
 }

@@ -26,21 +26,21 @@ func TestBudgetsAreJudgedAsTheAPIServerDoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		pod     corev1.Pod
 		budgets budgets
-		want    verdict
+		want    prediction
 		says    string
 	}{
-		"none":              {newPod("p"), nil, free, ""},
-		"room":              {newPod("p"), budgets{newBudget(3, 2)}, rationed, ""},
+		"none":              {newPod("p"), nil, unlimited, ""},
+		"room":              {newPod("p"), budgets{newBudget(3, 2)}, withinBudget, ""},
 		"used up":           {newPod("p"), budgets{newBudget(2, 2)}, denied, "allows 0 disruptions (2 of 3 healthy)"},
 		"impossible":        {newPod("p"), budgets{newBudget(3, 3)}, denied, "can never allow"},
 		"stale":             {newPod("p"), budgets{stale}, denied, "has not caught up"},
-		"two":               {newPod("p"), budgets{newBudget(3, 2), newBudget(3, 2)}, denied, "matches 2 budgets"},
-		"pending":           {newPod("p", inPhase(corev1.PodPending)), budgets{newBudget(0, 2)}, free, ""},
-		"unready, healthy":  {newPod("p", unready), budgets{newBudget(2, 2)}, free, ""},
+		"two":               {newPod("p"), budgets{newBudget(3, 2), newBudget(3, 2)}, denied, "matches 2 PodDisruptionBudgets"},
+		"pending":           {newPod("p", inPhase(corev1.PodPending)), budgets{newBudget(0, 2)}, unlimited, ""},
+		"unready, healthy":  {newPod("p", unready), budgets{newBudget(2, 2)}, unlimited, ""},
 		"unready, degraded": {newPod("p", unready), budgets{newBudget(1, 2)}, denied, "AlwaysAllow"},
-		"unready, allowed":  {newPod("p", unready), budgets{lenient}, free, ""},
+		"unready, allowed":  {newPod("p", unready), budgets{lenient}, unlimited, ""},
 	} {
-		if got := c.budgets.judge(&c.pod); got != c.want {
+		if got := c.budgets.predict(&c.pod); got != c.want {
 			t.Errorf("%s: verdict %d, want %d", name, got, c.want)
 		} else if got == denied && !strings.Contains(c.budgets.explain(&c.pod), c.says) {
 			t.Errorf("%s: %q lacks %q", name, c.budgets.explain(&c.pod), c.says)

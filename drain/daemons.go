@@ -34,14 +34,14 @@ func stageOf(pod *corev1.Pod) stage {
 	return stageOrdinary
 }
 
-// registersPlugin gives a CSI node plugin away, whatever its priority: each mounts this folder of the kubelet's.
+// registersPlugin detects a CSI node plugin, whatever its priority: each one mounts the kubelet's plugin registry.
 func registersPlugin(v corev1.Volume) bool {
 	return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/plugins_registry")
 }
 
 // asksToStop reports whether the policy, or the daemon pod itself, asks for it to be stopped.
 func (s *Snapshot) asksToStop(pod *corev1.Pod) bool {
-	return s.Settings.DaemonPods == v1alpha1.DaemonPodsStop || consents(pod, autoscalerEvictDaemons)
+	return s.Settings.DaemonPods == v1alpha1.DaemonPodsStop || optsIn(pod, autoscalerEvictDaemons)
 }
 
 // considerStopping marks a pod that stays to be stopped last, if it is a daemon pod and that was asked for.
@@ -50,7 +50,7 @@ func (p *Plan) considerStopping(pod *Pod) {
 	if !daemon(object) || mirror(object) || pod.Group == GroupOwn {
 		return
 	}
-	optOut, optedOut := veto(object, autoscalerEvictDaemons)
+	optOut, optedOut := findOptOut(object, autoscalerEvictDaemons)
 	if optOut.unreadable {
 		p.warn(pod, optOut.String())
 	}
@@ -74,23 +74,23 @@ func (p Plan) Daemons(sealed time.Time) Plan {
 			continue
 		case pod.object.DeletionTimestamp != nil:
 			daemons.treatTerminating(&pod)
-		case kubeletSilent(p.snapshot.Node):
+		case kubeletUnreachable(p.snapshot.Node):
 			daemons.warn(&pod, "it is not stopped, since its kubelet does not report")
 		case arrivedAfter(pod.object, sealed):
-			// Its DaemonSet would put it back as often as it was stopped.
+			// Its DaemonSet would recreate it every time it was stopped.
 			daemons.warn(&pod, "it got past the seal, so it is not stopped again; check that the seal's ValidatingAdmissionPolicy is installed")
 		default:
 			pod.Treatment, pod.budgets = Evict, finder.of(pod.object)
 		}
 		daemons.Pods = append(daemons.Pods, pod)
 	}
-	daemons.progress = p.progress.withTimeFor(daemons.Pods, sealed)
+	daemons.progress = p.progress.extendedFor(daemons.Pods, sealed)
 	return daemons
 }
 
-// withTimeFor puts the deadline off if the other pods have left the daemon pods too little of it. They could not
-// have started sooner, so each stage gets its grace from the seal on, up to the deadline's own length.
-func (p Progress) withTimeFor(daemons []Pod, sealed time.Time) Progress {
+// extendedFor extends the deadline if too little of it is left for the daemon pods. They cannot be stopped before
+// the seal, so each stage gets its grace period from then on, up to the deadline's original length.
+func (p Progress) extendedFor(daemons []Pod, sealed time.Time) Progress {
 	if p.Deadline.IsZero() || sealed.IsZero() {
 		return p
 	}
@@ -106,12 +106,12 @@ func (p Progress) withTimeFor(daemons []Pod, sealed time.Time) Progress {
 	return p
 }
 
-// WaitsForVolumeUser reports whether a pod that has yet to go has a volume that a CSI node plugin must unmount.
+// WaitsForVolumeUser reports whether a remaining pod has a volume that a CSI node plugin must unmount.
 func (p Plan) WaitsForVolumeUser() bool {
 	return slices.ContainsFunc(p.Pods, func(pod Pod) bool { return pod.Holds() && stageOf(pod.object) == stageVolumeUsers })
 }
 
-func kubeletSilent(node *corev1.Node) bool {
+func kubeletUnreachable(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
 	})

@@ -28,8 +28,8 @@ func (p Progress) halfway() time.Time {
 	return p.deadlineStart().Add(p.Deadline.Sub(p.deadlineStart()) / 2)
 }
 
-// overrideAt is when the pod stops waiting for its budget, its marker or its turn: in time to have
-// its whole grace, but never in the first half.
+// overrideAt is when the pod stops waiting for its budget, its marker or earlier waves. That is early
+// enough for its whole grace period, but never before half of the time to the deadline has passed.
 func (p Progress) overrideAt(pod *corev1.Pod) time.Time {
 	if at := p.Deadline.Add(-graceOf(pod)); at.After(p.halfway()) {
 		return at
@@ -37,23 +37,25 @@ func (p Progress) overrideAt(pod *corev1.Pod) time.Time {
 	return p.halfway()
 }
 
-func (p Progress) deadlineBinds(pod *Pod) bool { return !p.Deadline.IsZero() && pod.Group != GroupOwn }
+func (p Progress) deadlineApplies(pod *Pod) bool {
+	return !p.Deadline.IsZero() && pod.Group != GroupOwn
+}
 
 // timeLeft is never less than a second, since a grace of 0 would be a forced deletion.
 func (r *round) timeLeft() time.Duration {
 	return max(r.plan.progress.Deadline.Sub(r.now), time.Second)
 }
 
-// meetDeadline stops the pod if its time has come, and reports whether it has.
-func (r *round) meetDeadline(pod *Pod) bool {
+// enforceDeadline evicts or deletes the pod once its overrideAt has passed, and reports whether it has passed.
+func (r *round) enforceDeadline(pod *Pod) bool {
 	progress := r.plan.progress
 	switch {
-	case !progress.deadlineBinds(pod):
+	case !progress.deadlineApplies(pod):
 		return false
 	case pod.Treatment == Terminating:
 		r.shortenGrace(pod)
 		return false
-	case !r.reached(progress.overrideAt(pod.object)):
+	case !r.dueElseWake(progress.overrideAt(pod.object)):
 		return false
 	}
 	r.Enforcing = true
@@ -65,23 +67,23 @@ func (r *round) meetDeadline(pod *Pod) bool {
 	}
 	r.delete(pod, max(seconds(min(r.timeLeft(), graceOf(pod.object))), 1))
 	if r.attempts[Target{ActionDelete, pod.object.UID}].Outcome == Refused {
-		// Whatever refuses the delete does not see an eviction, which the budget may yet allow.
+		// A webhook that refuses deletes does not see evictions, so an eviction may still succeed.
 		r.evict(pod)
 	}
 	return true
 }
 
 // evictionFailed reports whether the pod has had its last eviction attempt. Only an eviction tells a
-// Job that the pod was not at fault, and whatever refused an earlier one may have changed its mind.
+// Job that the pod was not at fault, and whatever refused an earlier one may allow it now.
 func (r *round) evictionFailed(pod *Pod) bool {
 	last := r.attempts[Target{ActionEvict, pod.object.UID}]
 	switch {
 	case r.attempts[Target{ActionDelete, pod.object.UID}].Deadline.Equal(r.plan.progress.Deadline):
 		return true
 	case last.InFlight || last.Outcome == Accepted:
-		return r.sentAgo(last, evictionTimeout)
-	case last.Outcome == RefusedByBudget && pod.budgets.judge(pod.object) == denied:
-		return true // unlike a webhook, a budget shows that it would refuse again
+		return r.sentAgoElseWake(last, evictionTimeout)
+	case last.Outcome == RefusedByBudget && pod.budgets.predict(pod.object) == denied:
+		return true // no need to try: the budget's status shows that it would refuse again
 	}
 	return !last.RetryAt.IsZero() && !r.predatesOverride(pod, last)
 }
@@ -95,11 +97,11 @@ func (r *round) evictAtOnce(pod *Pod) {
 	move := r.eviction(pod)
 	switch last := r.attempts[move.Target]; {
 	case last.InFlight && last.Sent.IsZero() && r.predatesOverride(pod, last):
-		// It may be in that queue. Left out of Wanted it is dropped, and the next pass asks again.
+		// It may be stuck in that queue. Leaving it out of Wanted drops it, and the next pass sends a new one.
 	case last.InFlight:
-		r.keep(move)
+		r.keepInFlight(move)
 	case last.Outcome != Accepted:
-		r.reached(r.now.Add(evictionTimeout))
+		r.wakeAt(r.now.Add(evictionTimeout))
 		r.send(pod, move)
 	}
 }
@@ -108,7 +110,7 @@ func (r *round) evictAtOnce(pod *Pod) {
 // for that, since a kubelet that has begun to stop a pod may keep to the first grace.
 func (r *round) limitGrace(pod *Pod, move *Move) {
 	progress := r.plan.progress
-	if !progress.deadlineBinds(pod) {
+	if !progress.deadlineApplies(pod) {
 		return
 	}
 	if left := seconds(r.timeLeft()); left < seconds(graceOf(pod.object)) {
@@ -144,8 +146,8 @@ func (r *round) delete(pod *Pod, grace int64) {
 	} else {
 		r.explainDelay(pod, move.Target, v1alpha1.CauseEviction)
 	}
-	r.keep(move)
-	if (!last.InFlight && last.Stamp != move.Stamp) || (last.pending() && r.reached(last.RetryAt)) {
+	r.keepInFlight(move)
+	if (!last.InFlight && last.Stamp != move.Stamp) || (last.pending() && r.dueElseWake(last.RetryAt)) {
 		r.send(pod, move)
 	}
 }
@@ -166,11 +168,11 @@ func (p Plan) CutShort(deadline time.Time) []string {
 	firstWave := math.MaxInt
 	for i := range p.Pods {
 		pod := &p.Pods[i]
-		if !progress.deadlineBinds(pod) || (!pod.Holds() && !pod.StopsLast) {
+		if !progress.deadlineApplies(pod) || (!pod.Holds() && !pod.StopsLast) {
 			continue
 		}
 		firstWave = min(firstWave, pod.wave())
-		mayWait := pod.Treatment != Evict || pod.wave() > firstWave || pod.budgets.judge(pod.object) != free
+		mayWait := pod.Treatment != Evict || pod.wave() > firstWave || pod.budgets.predict(pod.object) != unlimited
 		var warning string
 		switch grace, ends := graceOf(pod.object), pod.object.DeletionTimestamp; {
 		case ends != nil:

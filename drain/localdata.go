@@ -17,7 +17,7 @@ import (
 )
 
 // LocalData returns a blocker for each Bound volume that terminating the node's machine would destroy.
-// It is no part of a Snapshot because it reads every volume, and few steps need it.
+// It is not part of a Snapshot because it reads every volume, and few steps need it.
 func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, provider v1alpha1.ProviderName) ([]Blocker, error) {
 	if !protectsData(node, provider) {
 		return nil, nil
@@ -34,7 +34,7 @@ func LocalData(ctx context.Context, reader client.Reader, node *corev1.Node, pro
 	for i := range pods {
 		used.Insert(ClaimsOf(&pods[i])...)
 	}
-	return lostWith(ctx, reader, node, volumes.Items, used)
+	return volumesLostWith(ctx, reader, node, volumes.Items, used)
 }
 
 // LocalDataInUse is the part of LocalData that a pod on the node is using, or was during this removal:
@@ -58,7 +58,7 @@ func LocalDataInUse(ctx context.Context, reader client.Reader, s *Snapshot, prov
 			return nil, fmt.Errorf("read volume %s: %w", name, err)
 		}
 	}
-	return lostWith(ctx, reader, s.Node, volumes, used)
+	return volumesLostWith(ctx, reader, s.Node, volumes, used)
 }
 
 // WithVolumesOf adds the volumes that the blockers of LocalData name to a Removal's LocalVolumes.
@@ -85,15 +85,15 @@ func protectsData(node *corev1.Node, provider v1alpha1.ProviderName) bool {
 	return provider.Terminates() && v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationDiscardLocalData) != v1alpha1.On
 }
 
-// lostWith judges the volumes. used are the claims of the node's pods.
-func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volumes []corev1.PersistentVolume, used sets.Set[types.NamespacedName]) ([]Blocker, error) {
+// volumesLostWith returns a blocker for each volume that would be lost with the node. used holds the claims of its pods.
+func volumesLostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volumes []corev1.PersistentVolume, used sets.Set[types.NamespacedName]) ([]Blocker, error) {
 	var blockers []Blocker
 	var nodes corev1.NodeList
 	recorded := recordedVolumes(node)
 	for i := range volumes {
 		volume := &volumes[i]
-		place := placeOf(volume, node)
-		if volume.Status.Phase != corev1.VolumeBound || volume.Spec.ClaimRef == nil || place == elsewhere {
+		location := locationOf(volume, node)
+		if volume.Status.Phase != corev1.VolumeBound || volume.Spec.ClaimRef == nil || location == elsewhere {
 			continue
 		}
 		name := types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
@@ -102,17 +102,17 @@ func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volu
 			return nil, fmt.Errorf("read claim %s: %w", name, err)
 		}
 		usedHere := used.Has(name) || recorded.Has(volume.Name) || claim.Annotations[volumehelpers.AnnSelectedNode] == node.Name
-		if givenUp(&claim) || (place == whereItIsUsed && !usedHere) {
+		if disposable(&claim) || (location == whereItIsUsed && !usedHere) {
 			continue
 		}
 		why := "exists only on this machine"
-		if place == hereAndElsewhere {
+		if location == hereAndElsewhere {
 			if nodes.Items == nil {
 				if err := reader.List(ctx, &nodes); err != nil {
 					return nil, fmt.Errorf("list the nodes: %w", err)
 				}
 			}
-			if slices.ContainsFunc(nodes.Items, func(n corev1.Node) bool { return n.Name != node.Name && KeepsCopies(&n) && reaches(&n, volume) }) {
+			if slices.ContainsFunc(nodes.Items, func(n corev1.Node) bool { return n.Name != node.Name && KeepsCopies(&n) && canAccess(&n, volume) }) {
 				continue
 			}
 			why = "every other node with a copy is gone, leaving or not Ready"
@@ -124,13 +124,12 @@ func lostWith(ctx context.Context, reader client.Reader, node *corev1.Node, volu
 	return blockers, nil
 }
 
-// givenUp reports whether the claim goes with its pod: someone has deleted it, or it is a generic ephemeral volume.
-func givenUp(claim *corev1.PersistentVolumeClaim) bool {
+// disposable reports whether the claim is deleted with its pod: someone has deleted it, or it is a generic ephemeral volume.
+func disposable(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.DeletionTimestamp != nil || controlledBy(claim, "Pod") != nil
 }
 
-// KeepsCopies reports whether another node may count on this one's copy of a volume. One that is leaving
-// may be counting on the other's.
+// KeepsCopies reports whether other nodes may rely on this node's copy of a volume. Two leaving nodes must not rely on each other.
 func KeepsCopies(node *corev1.Node) bool {
 	return v1alpha1.NodeReady(node) && !v1alpha1.PhaseOf(node).Leaving() && node.DeletionTimestamp == nil
 }
@@ -147,7 +146,7 @@ func UnplacedVolumes(ctx context.Context, reader client.Reader, node *corev1.Nod
 	}
 	var names []string
 	for i := range volumes.Items {
-		if volume := &volumes.Items[i]; volume.Status.Phase == corev1.VolumeBound && placeOf(volume, node) == whereItIsUsed {
+		if volume := &volumes.Items[i]; volume.Status.Phase == corev1.VolumeBound && locationOf(volume, node) == whereItIsUsed {
 			names = append(names, volume.Name)
 		}
 	}

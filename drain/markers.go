@@ -24,7 +24,7 @@ const (
 var (
 	drainKeys        = []string{v1alpha1.LabelDrain, clusterAPIDrain}
 	doNotDisruptKeys = []string{v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt}
-	foreignKeys      = []string{
+	thirdPartyKeys   = []string{
 		karpenterDoNotDisrupt, clusterAPIDrain, autoscalerSafeToEvict, autoscalerSafeVolumes, autoscalerEvictDaemons, corev1.MirrorPodAnnotationKey,
 	}
 )
@@ -33,7 +33,7 @@ var (
 func Markers(pod *corev1.Pod) map[string]string {
 	var markers map[string]string
 	for key, value := range pod.Annotations {
-		if v1alpha1.InDomain(key) || slices.Contains(foreignKeys, key) {
+		if v1alpha1.InDomain(key) || slices.Contains(thirdPartyKeys, key) {
 			if markers == nil {
 				markers = map[string]string{}
 			}
@@ -64,8 +64,8 @@ func (m marker) String() string {
 	return fmt.Sprintf("%s %s=%s", m.kind, m.key, v1alpha1.Normalize(m.value))
 }
 
-// markersOf finds the keys among both annotations and labels. Whatever protects is read this way,
-// since the two are easily mixed up and the mistake would cost a pod.
+// markersOf finds the keys among both annotations and labels. Every protection is read this way,
+// because the two are easily mixed up, and the mistake would get a protected pod evicted.
 func markersOf(object *metav1.ObjectMeta, keys ...string) []marker {
 	var found []marker
 	look := func(kind string, values map[string]string, key string) {
@@ -89,11 +89,11 @@ func (m marker) duration() (time.Duration, bool) {
 	return parsed.After, err == nil && parsed.At.IsZero()
 }
 
-// waitMarker finds what asks a drain, at this time, to wait for the pod.
+// waitMarker finds a marker that makes a drain wait for the pod at this time.
 func waitMarker(pod *corev1.Pod, now time.Time) (marker, bool) {
 	for _, m := range markersOf(&pod.ObjectMeta, doNotDisruptKeys...) {
 		if duration, timed := m.duration(); timed {
-			// A pod that has not started has all of its time to come.
+			// The duration counts from the pod's start, so until then the protection has no end.
 			if m.unreadable = false; pod.Status.StartTime != nil {
 				m.until = pod.Status.StartTime.Add(duration)
 			}
@@ -112,8 +112,7 @@ func waitMarker(pod *corev1.Pod, now time.Time) (marker, bool) {
 	return marker{}, false
 }
 
-// skipLabel returns the key of the label that leaves the pod where it is. A pod that also asks to be
-// waited for is, since that loses nothing.
+// skipLabel returns the key of the label that leaves the pod in place. A wait marker overrides it, as the safer choice.
 func skipLabel(pod *corev1.Pod, now time.Time) string {
 	for _, key := range drainKeys {
 		if v1alpha1.Normalize(pod.Labels[key]) == v1alpha1.DrainSkip {
@@ -125,8 +124,8 @@ func skipLabel(pod *corev1.Pod, now time.Time) string {
 	return ""
 }
 
-// veto finds a marker of this key that says anything but true.
-func veto(pod *corev1.Pod, key string) (marker, bool) {
+// findOptOut finds a label or annotation with this key whose value is anything but true.
+func findOptOut(pod *corev1.Pod, key string) (marker, bool) {
 	for _, m := range markersOf(&pod.ObjectMeta, key) {
 		if m.setting != v1alpha1.On {
 			return m, true
@@ -135,16 +134,16 @@ func veto(pod *corev1.Pod, key string) (marker, bool) {
 	return marker{}, false
 }
 
-// consents reports whether the pod's annotation of this key is true. A label can veto that, but not stand in for it.
-func consents(pod *corev1.Pod, key string) bool {
-	_, vetoed := veto(pod, key)
-	return !vetoed && v1alpha1.ReadSwitch(pod.Annotations, key) == v1alpha1.On
+// optsIn reports whether the pod's annotation of this key is true. A label can override that, but cannot opt in.
+func optsIn(pod *corev1.Pod, key string) bool {
+	_, optedOut := findOptOut(pod, key)
+	return !optedOut && v1alpha1.ReadSwitch(pod.Annotations, key) == v1alpha1.On
 }
 
-// scratchVolumes names the emptyDirs whose loss nobody has accepted. Like cluster-autoscaler, it
+// emptyDirsAtRisk names the emptyDirs whose loss nobody has accepted. Like cluster-autoscaler, it
 // leaves out those in memory.
-func scratchVolumes(pod *corev1.Pod) []string {
-	if consents(pod, autoscalerSafeToEvict) {
+func emptyDirsAtRisk(pod *corev1.Pod) []string {
+	if optsIn(pod, autoscalerSafeToEvict) {
 		return nil
 	}
 	accepted := strings.FieldsFunc(pod.Annotations[autoscalerSafeVolumes], func(r rune) bool { return r == ',' || r == ' ' })

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Action is a way to help a pod off its node.
+// Action is a way to move a pod off its node.
 type Action string
 
 // The actions.
@@ -25,22 +25,22 @@ type Target struct {
 	UID    types.UID
 }
 
-// Move is one request to the API server that helps a pod off the node.
+// Move is one request to the API server that moves a pod off the node.
 type Move struct {
 	Target
 	Pod types.NamespacedName
 	// GraceSeconds is at least 1 with ActionDelete, since 0 would be a forced deletion. With ActionEvict,
 	// 0 leaves the pod its own grace.
 	GraceSeconds int64
-	// Deadline is set if the move would not be made, or not with this grace, without it.
+	// Deadline is set if the deadline caused the move, or shortened its grace.
 	Deadline time.Time
 	// Roll goes with ActionRoll.
 	Roll Roll
-	// Contested is set if the pod matches several budgets, which the API server reports as a plain fault.
+	// Contested is set if the pod matches several budgets, which the API server reports as an internal error.
 	Contested bool
 	// Budget is the pod's one budget, if the move would use up one of its disruptions.
 	Budget *Ration
-	// Stamp comes back in the Attempt.
+	// Stamp is a key for the state that the move was decided on. It is copied to the Attempt, to detect changes.
 	Stamp string
 }
 
@@ -62,7 +62,7 @@ type Outcome int
 const (
 	// Unknown: no answer yet, or one that says nothing lasting, such as a conflict.
 	Unknown Outcome = iota
-	// Accepted: the pod is on its way, and only the cache has yet to show it.
+	// Accepted: the pod is terminating, though the cache may not show that yet.
 	Accepted
 	// RefusedByBudget: worth repeating when the budget changes.
 	RefusedByBudget
@@ -75,11 +75,11 @@ const (
 type Attempt struct {
 	// Since is when the first request was queued.
 	Since time.Time
-	// Queued and Sent are the latest request's. Sent is zero while it waits for its turn.
+	// Queued and Sent are the latest request's. Sent is zero while it is still queued.
 	Queued, Sent time.Time
 	// Deadline is the latest Move's.
 	Deadline time.Time
-	// InFlight is set while a request is queued or out. The fields below then describe the one before, so
+	// InFlight is set while a request is queued or unanswered. The fields below then describe the one before, so
 	// that a blocker does not flicker on each retry.
 	InFlight bool
 	Outcome  Outcome
@@ -97,5 +97,5 @@ type Attempt struct {
 // Attempts are all those of one drain.
 type Attempts map[Target]Attempt
 
-// pending reports whether the move is still to be made: it is neither out nor accepted.
+// pending reports whether the move is still to be made: it is neither in flight nor accepted.
 func (a Attempt) pending() bool { return !a.InFlight && a.Outcome != Accepted }

@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ type Pass struct {
 	Blockers []Blocker
 	// Unanswered is set while a pod's first eviction has no answer, so that Blockers may be incomplete.
 	Unanswered bool
-	// Enforcing is set once the deadline overrides a pod's budget, marker or turn, or shortens a grace that has begun.
+	// Enforcing is set once the deadline overrides a pod's budget, marker or place in the order, or shortens a grace that has begun.
 	Enforcing bool
 	// Warnings add to the plan's.
 	Warnings []string
@@ -27,7 +28,7 @@ type Pass struct {
 	WakeAt time.Time
 }
 
-// round builds a Pass.
+// round builds one Pass. Its methods add to it: even those that answer a question may set WakeAt.
 type round struct {
 	Pass
 	now      time.Time
@@ -38,17 +39,17 @@ type round struct {
 // Next says what to do now, given the attempts so far.
 func (p Plan) Next(attempts Attempts) Pass {
 	r := &round{now: p.now, plan: p, attempts: attempts}
-	order := newOrder()
+	order := order{lastWave: math.MaxInt}
 	for i := range p.Pods {
 		pod := &p.Pods[i]
 		if !pod.Holds() {
 			continue
 		}
-		overridden := r.meetDeadline(pod)
+		overridden := r.enforceDeadline(pod)
 		switch {
 		case pod.Treatment == Terminating:
-			r.reached(p.overdueAt(pod.object))
-			r.reached(p.stuckAt(pod.object))
+			r.wakeAt(p.overdueAt(pod.object))
+			r.wakeAt(p.stuckAt(pod.object))
 			r.block(p.overdue(pod)...)
 		case overridden:
 		case pod.Treatment == Wait:
@@ -57,15 +58,15 @@ func (p Plan) Next(attempts Attempts) Pass {
 		case order.allows(pod):
 			r.moveOff(pod)
 		}
-		order.note(pod, r.holdsUpLaterWaves(pod))
+		order.add(pod, r.holdsUpLaterWaves(pod))
 	}
-	r.explainRebuffed()
+	r.explainReplacements()
 	return r.Pass
 }
 
 func (r *round) moveOff(pod *Pod) {
 	if pod.Group == GroupOwn {
-		// Other nodes may have left since the preflight.
+		// Check again: the other nodes that could run Sundown may have left since the preflight.
 		if blockers := r.plan.Successor(); len(blockers) > 0 {
 			r.block(blockers...)
 			return
@@ -73,7 +74,7 @@ func (r *round) moveOff(pod *Pod) {
 	}
 	if explained := len(r.Blockers); pod.Treatment == Surge && r.surge(pod) {
 		roll := pod.move(ActionRoll, "")
-		r.keep(roll)
+		r.keepInFlight(roll)
 		if len(r.Blockers) == explained {
 			r.explainDelay(pod, roll.Target, v1alpha1.CauseSurge)
 		}
@@ -83,25 +84,25 @@ func (r *round) moveOff(pod *Pod) {
 	}
 }
 
-// keep lets the move go on if it is in flight, unless it rests on another deadline than it would now.
-func (r *round) keep(move Move) {
+// keepInFlight marks a move that is in flight as still wanted, unless the deadline has changed since it was queued.
+func (r *round) keepInFlight(move Move) {
 	if last := r.attempts[move.Target]; last.InFlight && last.Deadline.Equal(move.Deadline) {
 		r.Wanted = append(r.Wanted, move.Target)
 	}
 }
 
-// evict asks for the pod's eviction, if that is worth a request now.
+// evict asks for the pod's eviction, if a retry is due or its budget now looks likely to allow it.
 func (r *round) evict(pod *Pod) {
-	move, verdict := r.eviction(pod), pod.budgets.judge(pod.object)
+	move, prediction := r.eviction(pod), pod.budgets.predict(pod.object)
 	last := r.attempts[move.Target]
 	r.Unanswered = r.Unanswered || last.RetryAt.IsZero()
 	if last.InFlight {
-		r.keep(move)
+		r.keepInFlight(move)
 		return
 	}
-	due := r.reached(last.RetryAt)
-	if due || (last.Outcome == RefusedByBudget && verdict != denied && move.Stamp != last.Stamp) {
-		if verdict == rationed {
+	due := r.dueElseWake(last.RetryAt)
+	if due || (last.Outcome == RefusedByBudget && prediction != denied && move.Stamp != last.Stamp) {
+		if prediction == withinBudget {
 			b := pod.budgets[0]
 			move.Budget = &Ration{Name: b.Name, UID: b.UID, ResourceVersion: b.ResourceVersion, Allowed: b.Status.DisruptionsAllowed, Strict: !due}
 		}
@@ -111,19 +112,19 @@ func (r *round) evict(pod *Pod) {
 
 // eviction returns the pod's eviction as it would be sent now.
 func (r *round) eviction(pod *Pod) Move {
-	move := pod.move(ActionEvict, pod.budgets.stamp(pod.object))
+	move := pod.move(ActionEvict, pod.budgets.cacheKey(pod.object))
 	move.Contested = len(pod.budgets) > 1
 	r.limitGrace(pod, &move)
 	return move
 }
 
-func (p *Pod) move(action Action, stamp string) Move {
-	return Move{Target: Target{action, p.object.UID}, Pod: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, Stamp: stamp}
+func (p *Pod) move(action Action, key string) Move {
+	return Move{Target: Target{action, p.object.UID}, Pod: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, Stamp: key}
 }
 
 func (r *round) send(pod *Pod, move Move) {
-	// A request that hangs brings no event.
-	r.reached(r.now.Add(slowAfter))
+	// A request that hangs causes no watch event, so check on it by timer.
+	r.wakeAt(r.now.Add(slowAfter))
 	if pod.ComesBack && pod.Treatment != Terminating {
 		r.BehindSeal = append(r.BehindSeal, move)
 	} else {
@@ -139,13 +140,17 @@ func (r *round) warn(warning string) {
 	}
 }
 
-// reached reports whether t has come, and if not asks to be woken then.
-func (r *round) reached(t time.Time) bool {
+// wakeAt asks for another pass at t, unless t has come.
+func (r *round) wakeAt(t time.Time) {
 	if r.now.Before(t) {
 		r.WakeAt = Earliest(r.WakeAt, t)
-		return false
 	}
-	return true
+}
+
+// dueElseWake reports whether t has come. If not, it asks for another pass at t.
+func (r *round) dueElseWake(t time.Time) bool {
+	r.wakeAt(t)
+	return !r.now.Before(t)
 }
 
 // Earliest returns the earlier of two times, of which the zero time means never.

@@ -30,7 +30,7 @@ const (
 	Surge Treatment = "Surge"
 	// Wait for a protected pod to finish.
 	Wait Treatment = "Wait"
-	// Terminating pods are on their way already, and are waited for.
+	// Terminating pods are already stopping, and are waited for.
 	Terminating Treatment = "Terminating"
 	// Stuck pods are so far past their grace that they are waited for no longer.
 	Stuck Treatment = "Stuck"
@@ -56,8 +56,8 @@ type Progress struct {
 	Deadline time.Time
 	// DeadlineSeen is when the deadline was set. If that was after Started, its time counts from then.
 	DeadlineSeen time.Time
-	// Residents, if known, are the pods that were there at the start. A pod's own times are in whole
-	// seconds, which is too coarse to stop a quick loop.
+	// Residents, if known, are the pods that were on the node when the drain started. Pod timestamps are in whole
+	// seconds, too coarse to recognize a replacement that came back at once.
 	Residents sets.Set[types.UID]
 }
 
@@ -157,7 +157,7 @@ func (p Plan) ProtectionEnds() time.Time { return p.protectionEnds }
 func (p Plan) Foreseen() []Blocker {
 	node := p.snapshot.Node
 	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(),
-		p.foreseenMoves(), p.Daemons(time.Time{}).foreseenMoves())
+		p.predictedMoveBlockers(), p.Daemons(time.Time{}).predictedMoveBlockers())
 	for i := range p.Pods {
 		switch pod := &p.Pods[i]; pod.Treatment {
 		case Wait:
@@ -170,7 +170,7 @@ func (p Plan) Foreseen() []Blocker {
 	return SortBlockers(blockers)
 }
 
-// treat is the table of pods: the first row that fits applies.
+// treat chooses the pod's treatment. The first case that matches applies.
 func (p *Plan) treat(pod *Pod) {
 	object := pod.object
 	if Finished(object) {
@@ -211,13 +211,13 @@ func (p *Plan) treatMovable(pod *Pod) {
 	if bare(object) {
 		p.warn(pod, "it has no controller, so nothing will replace it")
 	}
-	if volumes := scratchVolumes(object); len(volumes) > 0 {
+	if volumes := emptyDirsAtRisk(object); len(volumes) > 0 {
 		p.warn(pod, "the data in emptyDir "+text.List(volumes, 3)+" will be lost")
 	}
 	if graceOf(object) == 0 {
 		p.warn(pod, "its terminationGracePeriodSeconds is 0, so it leaves the API while it may still run")
 	}
-	if m, vetoed := veto(object, autoscalerSafeToEvict); vetoed {
+	if m, optedOut := findOptOut(object, autoscalerSafeToEvict); optedOut {
 		p.warn(pod, fmt.Sprintf("%s=%.40q keeps it from automatic removal only", m.key, m.value))
 	}
 }

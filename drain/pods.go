@@ -12,7 +12,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
-// Finished reports whether the pod has run to its end.
+// Finished reports whether the pod has succeeded or failed.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
@@ -21,7 +21,7 @@ func Finished(pod *corev1.Pod) bool {
 // protection that lasts for a time counts as in force.
 func Stays(pod *corev1.Pod) bool { return whyStays(pod, time.Time{}) != "" }
 
-// Ready reports whether the pod serves.
+// Ready reports whether the pod's Ready condition is true.
 func Ready(pod *corev1.Pod) bool {
 	return conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
@@ -51,7 +51,7 @@ func arrivedAfter(pod *corev1.Pod, t time.Time) bool {
 
 // bare pods have no controller to replace them, and nobody has said that this is fine.
 func bare(pod *corev1.Pod) bool {
-	return metav1.GetControllerOfNoCopy(pod) == nil && !consents(pod, autoscalerSafeToEvict)
+	return metav1.GetControllerOfNoCopy(pod) == nil && !optsIn(pod, autoscalerSafeToEvict)
 }
 
 func critical(pod *corev1.Pod) bool {

@@ -17,8 +17,8 @@ import (
 // maxSchedulerQuote leaves room in a blocker for the names and the fix.
 const maxSchedulerQuote = 320
 
-// explainRebuffed adds to the round's blockers what is known of the replacements that they wait for.
-func (r *round) explainRebuffed() {
+// explainReplacements adds to the round's blockers what is known of the replacements that they wait for.
+func (r *round) explainReplacements() {
 	for i := range r.plan.Pods {
 		pod := &r.plan.Pods[i]
 		if pod.Treatment != Evict {
@@ -34,22 +34,22 @@ func (r *round) explainRebuffed() {
 		}
 		// The eviction is only the fallback, so what went wrong with the surge may be the easier thing to fix.
 		if pod.deployment != nil {
-			r.block(pod.block(v1alpha1.CauseSurge, r.plan.followSurge(pod.deployment).why+"; to surge again, cancel the removal and delete the node again"))
+			r.block(pod.block(v1alpha1.CauseSurge, r.plan.surgeStatusOf(pod.deployment).why+"; to surge again, cancel the removal and delete the node again"))
 		}
 	}
-	r.pointOutRebuffed()
+	r.warnOfFailedBinds()
 }
 
-// foreseenMoves returns what a requested removal would wait for as it moves the pods: the evictions
+// predictedMoveBlockers returns what a requested removal would wait for as it moves the pods: the evictions
 // that budgets would refuse now, and the surges that have begun.
-func (p Plan) foreseenMoves() []Blocker {
+func (p Plan) predictedMoveBlockers() []Blocker {
 	var blockers []Blocker
 	for i := range p.Pods {
 		switch pod := &p.Pods[i]; {
 		case pod.refusedByBudget():
 			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, cmp.Or(p.awaitedByBudget(pod), pod.budgets.explain(pod.object))))
 		case pod.Treatment == Surge && p.surgeBegun(pod.deployment, pod.object):
-			blockers = append(blockers, pod.block(v1alpha1.CauseSurge, p.followSurge(pod.deployment).why))
+			blockers = append(blockers, pod.block(v1alpha1.CauseSurge, p.surgeStatusOf(pod.deployment).why))
 		}
 	}
 	return blockers
@@ -62,22 +62,22 @@ func (p Plan) awaitedByBudget(pod *Pod) string {
 		return ""
 	}
 	b := pod.budgets[0]
-	if !current(b) || !Ready(pod.object) || allowsNoneAtAnySize(b) || b.Status.DisruptionsAllowed > 0 {
+	if !statusCurrent(b) || !Ready(pod.object) || allowsNoneAtAnySize(b) || b.Status.DisruptionsAllowed > 0 {
 		return ""
 	}
-	spent := fmt.Sprintf("budget %s allows 0 disruptions (%d of %d healthy)", nameOf(b), b.Status.CurrentHealthy, b.Status.ExpectedPods)
+	exhausted := fmt.Sprintf("PodDisruptionBudget %s allows 0 disruptions (%d of %d healthy)", nameOf(b), b.Status.CurrentHealthy, b.Status.ExpectedPods)
 	if replacement := p.snapshot.replacements[b.UID]; replacement != nil && b.Status.DesiredHealthy < b.Status.ExpectedPods {
 		state, fix := describeReplacement(replacement)
-		return fmt.Sprintf("%s; %s; %s, or set a deadline", spent, state, fix)
+		return fmt.Sprintf("%s; %s; %s, or set a deadline", exhausted, state, fix)
 	}
 	// Under a plain minAvailable, a pod that was never created is not among the expected ones.
 	if d := p.snapshot.deploymentOf(pod.object); d != nil && surge.PodRefusal(d) != "" && b.Status.DesiredHealthy < ptr.Deref(d.Spec.Replicas, 1) {
-		return fmt.Sprintf("%s; deployment %s cannot create a replacement (%s); fix that, or set a deadline", spent, nameOf(d), surge.PodRefusal(d))
+		return fmt.Sprintf("%s; deployment %s cannot create a replacement (%s); fix that, or set a deadline", exhausted, nameOf(d), surge.PodRefusal(d))
 	}
 	return ""
 }
 
-// describeReplacement says how far an [Unready] pod has got, and what would help it.
+// describeReplacement returns the state of an [Unready] pod, and the fix for it.
 func describeReplacement(pod *corev1.Pod) (state, fix string) {
 	name := "replacement pod " + nameOf(pod)
 	switch {
@@ -95,7 +95,7 @@ func unschedulable(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && conditionOf(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 }
 
-// quoteScheduler shortens a long message by dropping first what says least: the part on preemption,
+// quoteScheduler shortens a long message by dropping the least useful parts first: the part on preemption,
 // and then the taints, which the scheduler may list once for every other pool of nodes.
 func quoteScheduler(message string) string {
 	if len(message) > maxSchedulerQuote {
@@ -114,9 +114,9 @@ func quoteScheduler(message string) string {
 	return text.Clip(message, maxSchedulerQuote)
 }
 
-// pointOutRebuffed points out replacements that cannot start while this node is sealed. That blocks
+// warnOfFailedBinds warns of replacements that cannot start while this node is sealed. That blocks
 // the drain only if it is waiting for one of them.
-func (r *round) pointOutRebuffed() {
+func (r *round) warnOfFailedBinds() {
 	for i := range r.plan.snapshot.Unscheduled {
 		pending := &r.plan.snapshot.Unscheduled[i]
 		if !Rebuffed(pending) {

@@ -21,14 +21,14 @@ import (
 // NodeNameField selects pods and VolumeAttachments by their node. A cache needs indexes of this name.
 const NodeNameField = "spec.nodeName"
 
-// Settings are what a drain is told.
+// Settings configure a drain.
 type Settings struct {
 	v1alpha1.DrainSpec
 	// Namespace is where Sundown is installed.
 	Namespace string
 }
 
-// Snapshot is a node and everything that bears on draining it. It may share memory with a cache, so
+// Snapshot is a node and everything that affects its drain. It may share memory with a cache, so
 // it is only ever read.
 type Snapshot struct {
 	Settings Settings

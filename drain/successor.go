@@ -22,7 +22,7 @@ func (p Plan) Successor() []Blocker {
 	return nil
 }
 
-// hasSuccessor ignores free resources: Sundown's priority makes room.
+// hasSuccessor ignores free resources: Sundown's priority lets it preempt other pods.
 func (s *Snapshot) hasSuccessor(own *corev1.Pod) bool {
 	for i := range s.OtherNodes {
 		node := &s.OtherNodes[i]

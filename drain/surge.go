@@ -16,10 +16,10 @@ import (
 // After a failed surge the eviction waits for the restore, since Kubernetes removes the surge's pod only
 // while the old one is available. Neither of its two steps may hold the drain for long.
 const (
-	// restoreWithin covers a change of leader.
-	restoreWithin = time.Minute
-	// rollBackWithin is for the Deployment controller to act on the restored template.
-	rollBackWithin = 15 * time.Second
+	// restoreTimeout covers a change of leader.
+	restoreTimeout = time.Minute
+	// rollbackTimeout is for the Deployment controller to act on the restored template.
+	rollbackTimeout = 15 * time.Second
 )
 
 // Roll says which Deployment to annotate, and with what.
@@ -31,13 +31,12 @@ type Roll struct {
 	Record string
 }
 
-// considerSurge has a pod that would be evicted surge instead, if it can. Whether it can is not asked
-// again once the surge has begun.
+// considerSurge changes the treatment from Evict to Surge, if the pod's Deployment allows that or is already surging.
 func (p *Plan) considerSurge(pod *Pod) {
 	d := p.snapshot.deploymentOf(pod.object)
 	if d != nil && p.surgeBegun(d, pod.object) {
 		pod.deployment = d
-		if status := p.followSurge(d); status.keep {
+		if status := p.surgeStatusOf(d); status.keep {
 			pod.Treatment, pod.Reason = Surge, "deployment "+nameOf(d)+" is being rolled"
 		} else {
 			p.warn(pod, status.why)
@@ -57,7 +56,7 @@ func (p *Plan) considerSurge(pod *Pod) {
 	}
 }
 
-// isThisRemoval reports whether the name is that of the node's removal. A preview is not told it.
+// isThisRemoval reports whether the name is that of the node's removal. A preview has no name in its Progress, so it reads the Node.
 func (p *Plan) isThisRemoval(name string) bool {
 	if p.progress.Removal == "" {
 		return surge.Underway(name, p.snapshot.Node)
@@ -81,7 +80,7 @@ type surgeStatus struct {
 	until time.Time
 }
 
-func (p *Plan) followSurge(d *appsv1.Deployment) surgeStatus {
+func (p *Plan) surgeStatusOf(d *appsv1.Deployment) surgeStatus {
 	record, _ := surge.Read(d)
 	recorded := p.isThisRemoval(record.Removal)
 	failure, failing := surge.FailureOf(d)
@@ -89,7 +88,7 @@ func (p *Plan) followSurge(d *appsv1.Deployment) surgeStatus {
 	case recorded && record.Failed():
 		var until time.Time
 		if record.RestoreRefused == "" && surge.Value(d) != record.Removal && !surge.Complete(d) {
-			until = record.Failure.At.Add(rollBackWithin)
+			until = record.Failure.At.Add(rollbackTimeout)
 		}
 		status := p.failedSurge(d, record.Failure, until)
 		if record.RestoreRefused != "" {
@@ -97,7 +96,7 @@ func (p *Plan) followSurge(d *appsv1.Deployment) surgeStatus {
 		}
 		return status
 	case failing && recorded:
-		return p.failedSurge(d, failure, failure.At.Add(restoreWithin))
+		return p.failedSurge(d, failure, failure.At.Add(restoreTimeout))
 	case failing:
 		return p.failedSurge(d, failure, failure.At)
 	case !p.isThisRemoval(surge.Value(d)) && !surge.RollingOut(d):
@@ -132,26 +131,26 @@ func (p *Plan) awaitedByRollout(d *appsv1.Deployment) string {
 	return fmt.Sprintf("%s; %s, or set a deadline; if the rollout stalls for its progressDeadlineSeconds, the pod is evicted", why, fix)
 }
 
-// surge rolls the pod's Deployment, and reports whether the pod is taken care of.
+// surge rolls the pod's Deployment, and reports whether the surge handles the pod, so that it needs no eviction.
 func (r *round) surge(pod *Pod) bool {
 	d, last := pod.deployment, r.attempts[Target{ActionRoll, pod.object.UID}]
 	if last.Outcome == Accepted && strings.HasPrefix(last.Stamp, withdrawal) {
 		last = Attempt{InFlight: last.InFlight}
 	}
-	// Replacing a Deployment whole takes the record too, and then only this process knows of the roll.
+	// kubectl replace on the Deployment erases the surge's record. Then only the attempt shows that it was rolled.
 	wiped := last.Outcome == Accepted && d.Generation >= last.Generation
 	switch {
 	case wiped || r.plan.surgeBegun(d, pod.object):
-		status := r.plan.followSurge(d)
+		status := r.plan.surgeStatusOf(d)
 		if !status.keep {
 			r.warn(fmt.Sprintf("pod %s: %s", pod, status.why))
 			return false
 		}
-		r.reached(status.until)
+		r.wakeAt(status.until)
 		r.block(pod.block(v1alpha1.CauseSurge, status.why))
 	// The record needs the revision that goes with the current template.
 	case last.Outcome != Accepted && !surge.Observed(d):
-		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s has changed and its status has not caught up; if that lasts, check kube-controller-manager", nameOf(d))))
+		r.block(pod.block(v1alpha1.CauseSurge, fmt.Sprintf("deployment %s has changed and its status has not caught up; if that persists, check kube-controller-manager", nameOf(d))))
 	// Another rollout, the owner's or another node's, replaces the pod too. One more would start a release
 	// that may be bad a second time, or overwrite the record that undoes the other surge.
 	case last.Outcome == Accepted || surge.RollingOut(d):
@@ -170,8 +169,8 @@ func (r *round) roll(pod *Pod, last Attempt) {
 		// The Node says that a surge has begun only once it has, since from then on the old pod is kept.
 		r.Unanswered = true
 	}
-	// The write carries the version that was judged, so a conflict is worth repeating as soon as there is a newer one.
-	if last.pending() && ((last.Outcome == Unknown && last.Stamp != d.ResourceVersion) || r.reached(last.RetryAt)) {
+	// The write carries the resourceVersion that was read, so after a conflict, retry as soon as the cache has a newer one.
+	if last.pending() && ((last.Outcome == Unknown && last.Stamp != d.ResourceVersion) || r.dueElseWake(last.RetryAt)) {
 		move := pod.move(ActionRoll, d.ResourceVersion)
 		move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: removal, Record: surge.Begin(d, removal).String()}
 		r.send(pod, move)
@@ -181,7 +180,7 @@ func (r *round) roll(pod *Pod, last Attempt) {
 // withdrawal starts the Stamp of a move that withdraws a surge.
 const withdrawal = "withdraw "
 
-// withdrawSurge has the surge of a pod that is now protected undone, since its rollout would stop the pod.
+// withdrawSurge asks to undo the surge of a pod that has become protected, because its rollout would stop the pod.
 func (r *round) withdrawSurge(pod *Pod) {
 	d := pod.deployment
 	if d == nil {
@@ -194,8 +193,8 @@ func (r *round) withdrawSurge(pod *Pod) {
 	record.Withdrawn = true
 	move := pod.move(ActionRoll, withdrawal+d.ResourceVersion)
 	move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: record.Removal, Record: record.String()}
-	r.keep(move)
-	if last := r.attempts[move.Target]; !last.InFlight && (last.Stamp != move.Stamp || r.reached(last.RetryAt)) {
+	r.keepInFlight(move)
+	if last := r.attempts[move.Target]; !last.InFlight && (last.Stamp != move.Stamp || r.dueElseWake(last.RetryAt)) {
 		r.send(pod, move)
 	}
 }

@@ -113,9 +113,9 @@ func TestWhatEndsASurgeThatHasBegun(t *testing.T) {
 		"a new template":             {func(d *deployment) { d.Spec.Template.Annotations = nil }, false, "is starting", false},
 		"reverted":                   {func(d *deployment) { d.Spec.Template.Annotations, d.Status.Replicas = nil, 1 }, true, "took the annotation", false},
 		"stalled, not yet restored":  {stalled(time.Second), false, "has stalled", true},
-		"stalled, never restored":    {stalled(restoreWithin), true, "has stalled", false},
+		"stalled, never restored":    {stalled(restoreTimeout), true, "has stalled", false},
 		"restored, rolling back":     {restored(time.Second, 2), false, "it broke", true},
-		"restored, slow to do so":    {restored(rollBackWithin, 2), true, "it broke", false},
+		"restored, slow to do so":    {restored(rollbackTimeout, 2), true, "it broke", false},
 		"restored, and rolled back":  {restored(time.Second, 1), true, "it broke", false},
 		"another removal's, running": {func(d *deployment) { *d = *surged("other@1") }, false, "is starting", false},
 	} {

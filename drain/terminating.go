@@ -10,8 +10,8 @@ import (
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
-// confirmWithin is how long a healthy kubelet may take, after a pod's grace, to kill it and say so.
-const confirmWithin = 5 * time.Second
+// kubeletConfirmTimeout is how long a healthy kubelet may take, after a pod's grace, to kill it and report that.
+const kubeletConfirmTimeout = 5 * time.Second
 
 func (p *Plan) treatTerminating(pod *Pod) {
 	graceEnds := Clock(pod.object.DeletionTimestamp.Time)
@@ -29,12 +29,12 @@ func (p Plan) stuckAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Add(max(p.snapshot.Settings.StuckAfter.Or(v1alpha1.DefaultStuckAfter), time.Second))
 }
 
-// overdueAt is when waiting for a terminating pod stops being ordinary.
+// overdueAt is when a terminating pod starts to be reported as a blocker.
 func (p Plan) overdueAt(pod *corev1.Pod) time.Time {
 	if len(pod.Finalizers) > 0 || !v1alpha1.NodeReady(p.snapshot.Node) {
 		return pod.DeletionTimestamp.Time
 	}
-	return pod.DeletionTimestamp.Add(confirmWithin)
+	return pod.DeletionTimestamp.Add(kubeletConfirmTimeout)
 }
 
 // overdue says why a terminating pod is still there, once its grace does not explain that.

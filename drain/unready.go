@@ -19,11 +19,11 @@ import (
 const (
 	unreadyField = "unready"
 	// previewSample bounds the work for a node that is not draining: scale-down takes a snapshot of every
-	// node, and a preview is as well served by any replacement as by the same one each time.
+	// node, and a preview need not name the same replacement each time.
 	previewSample = 16
 )
 
-// Unready reports whether the pod is yet to become Ready, so that a drain could be waiting for it.
+// Unready reports whether the pod has not become Ready yet, so that a drain could be waiting for it.
 func Unready(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && !Finished(pod) && !Ready(pod)
 }
@@ -74,7 +74,7 @@ func (s *Snapshot) readReplacements(ctx context.Context, reader client.Reader) (
 }
 
 // findReplacement picks one of the selected pods that are not Ready: that of the given surge, else one
-// that is unschedulable, else the oldest. So the choice changes, and the Node is rewritten, as seldom as can be.
+// that is unschedulable, else the oldest. So the choice changes, and the Node is rewritten, as rarely as possible.
 func (s *Snapshot) findReplacement(ctx context.Context, reader client.Reader, namespace string, selector labels.Selector, surged string) (*corev1.Pod, error) {
 	var list corev1.PodList
 	selected := []client.ListOption{client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}}

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// patience is generous because it costs nothing while tests pass, and CI machines are slow.
-	patience  = 90 * time.Second
-	slowAfter = 15 * time.Second
-	pollEvery = 100 * time.Millisecond
+	// waitTimeout is generous because it costs nothing while tests pass, and CI machines are slow.
+	waitTimeout = 90 * time.Second
+	slowAfter   = 15 * time.Second
+	pollEvery   = 100 * time.Millisecond
 )
 
 // Await waits for an event on obj that satisfies done, and returns it. Only obj's type, namespace and name matter.
@@ -80,9 +80,9 @@ func scan[T client.Object](c *Cluster, obj T, from int, step string, done func(E
 		return describeLast(events)
 	}
 	if !foundWithin(slowAfter) {
-		w.speakUp(lastSeen())
-		if !foundWithin(patience - slowAfter) {
-			w.giveUp(lastSeen())
+		w.logIfSlow(lastSeen())
+		if !foundWithin(waitTimeout - slowAfter) {
+			w.failOnTimeout(lastSeen())
 		}
 	}
 	return event, index
@@ -97,7 +97,7 @@ func (c *Cluster) Poll(step string, check func() error) {
 	}
 }
 
-// wait keeps the time of one step, and speaks up when the step is slow or hopeless.
+// wait times one step. It logs when the step is slow, and fails the test on a timeout.
 type wait struct {
 	c             *Cluster
 	step          string
@@ -105,7 +105,7 @@ type wait struct {
 }
 
 func (c *Cluster) startWait(step string) wait {
-	return wait{c: c, step: step, slow: time.After(slowAfter), timeout: time.After(patience)}
+	return wait{c: c, step: step, slow: time.After(slowAfter), timeout: time.After(waitTimeout)}
 }
 
 // pause returns when it is worth looking again at what cannot be watched.
@@ -114,22 +114,22 @@ func pause[T any](w wait, wake <-chan T, lastSeen func() string) {
 	select {
 	case <-wake:
 	case <-w.slow:
-		w.speakUp(lastSeen())
+		w.logIfSlow(lastSeen())
 	case <-w.timeout:
-		w.giveUp(lastSeen())
+		w.failOnTimeout(lastSeen())
 	case <-w.c.ctx.Done():
 		w.interrupted()
 	}
 }
 
-func (w wait) speakUp(lastSeen string) {
+func (w wait) logIfSlow(lastSeen string) {
 	w.c.t.Helper()
 	w.c.t.Logf("after %s, still waiting until %s\nlast saw: %s\n%s", slowAfter, w.step, lastSeen, w.c.describe())
 }
 
-func (w wait) giveUp(lastSeen string) {
+func (w wait) failOnTimeout(lastSeen string) {
 	w.c.t.Helper()
-	w.c.t.Fatalf("after %s, gave up waiting until %s\nlast saw: %s", patience, w.step, lastSeen)
+	w.c.t.Fatalf("after %s, gave up waiting until %s\nlast saw: %s", waitTimeout, w.step, lastSeen)
 }
 
 func (w wait) interrupted() {

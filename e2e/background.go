@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Running is a kubectl that the test goes on beside. It is killed when the test ends.
+// Running is a kubectl that runs in the background. It is killed when the test ends.
 type Running struct {
 	c              *Cluster
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr syncBuffer
 	done           chan struct{}
 }
 
@@ -71,19 +71,19 @@ func (r *Running) Result() Result {
 
 func (r *Running) output() string { return r.stdout.String() + r.stderr.String() }
 
-// transcript can be read while a process writes it.
-type transcript struct {
+// syncBuffer can be read while a process writes it.
+type syncBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (t *transcript) Write(p []byte) (int, error) {
+func (t *syncBuffer) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(p)
 }
 
-func (t *transcript) String() string {
+func (t *syncBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()

@@ -79,7 +79,7 @@ func newCluster(t *testing.T, opts []PolicyOption) *Cluster {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// uniqueName recalls the test's name, and is short enough to be a label value with a suffix added.
+// uniqueName is based on the test's name, and is short enough to be a label value with a suffix added.
 func uniqueName(t *testing.T) string {
 	name := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "")
 	return fmt.Sprintf("%.24s-%s", name, rand.String(5))

@@ -21,7 +21,7 @@
 // Nothing sleeps. Every watch event is recorded: [Await] waits on that record, and [History] reads it, to show the
 // order of things or that something never happened.
 //
-// Every controller has the same fake HTTP provider. [Terminating] makes a policy use it, and [Cluster.Machine] steers it.
+// Every controller has the same fake HTTP provider. [Terminating] makes a policy use it, and [Cluster.Machine] controls it.
 //
 // The files named local*.go hold all that knows the cluster to be a local one with simulated kubelets. Those
 // named kind*.go put the same tests on real kubelets, one at a time: see [Kind], and `make e2e-kind`.

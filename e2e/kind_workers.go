@@ -40,7 +40,7 @@ func (k *kindBackend) takeWorkers(ctx context.Context) error {
 	return nil
 }
 
-// returnWorkers has those join again whose containers are still there.
+// returnWorkers rejoins the workers whose containers still exist.
 func (k *kindBackend) returnWorkers(ctx context.Context) error {
 	if len(k.workers) == 0 {
 		return nil
@@ -75,7 +75,7 @@ func (j *journal) forget(k key) error {
 
 // addNode makes the Node itself, since one that the kubelet registered would get pod addresses that nothing routes.
 func (k *kindBackend) addNode(ctx context.Context, name string, opts []NodeOption) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	was := k.workers[slices.IndexFunc(k.workers, func(n corev1.Node) bool { return n.Name == name })]
 	node := &corev1.Node{

@@ -24,7 +24,7 @@ type Result struct {
 // Kubectl runs the real kubectl as an administrator. An exit code other than 0 does not fail the test.
 func (c *Cluster) Kubectl(args ...string) Result {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	ctx, cancel := context.WithTimeout(c.ctx, waitTimeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := c.backend.kubectl(ctx, args...)

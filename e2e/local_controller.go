@@ -76,7 +76,7 @@ func (c *Cluster) Webhook() (url string, trusting *http.Client) {
 	require.True(c.t, roots.AppendCertsFromPEM(c.env.cluster.CA()))
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
 	c.t.Cleanup(transport.CloseIdleConnections)
-	return c.env.running()[0].WebhookURL, &http.Client{Transport: transport, Timeout: patience}
+	return c.env.running()[0].WebhookURL, &http.Client{Transport: transport, Timeout: waitTimeout}
 }
 
 func (e *environment) launchController(ctx context.Context, flags ...string) (*localcluster.Controller, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster/kubelet"
 )
 
-// These options steer the simulated kubelets. Passed to [Edit], they work on what already runs.
+// These options control the simulated kubelets. Passed to [Edit], they work on what already runs.
 
 // Dead stops a node's kubelet.
 func Dead(node *corev1.Node) { NodeAnnotation(kubelet.Dead, "true")(node) }

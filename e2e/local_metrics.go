@@ -14,7 +14,7 @@ func (c *Cluster) Scrape() map[string]*dto.MetricFamily {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, c.env.running()[0].MetricsURL+"/metrics", http.NoBody)
 	require.NoError(c.t, err)
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: waitTimeout}).Do(request)
 	require.NoError(c.t, err)
 	defer response.Body.Close()
 	require.Equal(c.t, http.StatusOK, response.StatusCode)

@@ -70,7 +70,7 @@ func (c *ExclusiveCluster) leads(controller *localcluster.Controller) bool {
 	if err != nil {
 		return false
 	}
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: waitTimeout}).Do(request)
 	if err != nil {
 		return false
 	}

@@ -41,10 +41,10 @@ func Hangs() Answer { return Answer{hangs: true} }
 // Fails answers with that HTTP status.
 func Fails(code int, message string) Answer { return Answer{code: code, message: message} }
 
-// Refuses is a definite no.
+// Refuses answers with a refusal.
 func Refuses(message string) Answer { return Fails(http.StatusConflict, message) }
 
-// Machine steers the fake provider for one node.
+// Machine controls the fake provider for one node.
 type Machine struct {
 	mu      sync.Mutex
 	answers map[string]Answer
@@ -61,7 +61,7 @@ func (m *Machine) OnTerminate(answer Answer) { m.set(httpapi.PathTerminate, answ
 // OnStatus is [Machine.OnTerminate] for status calls, which the preflight makes too.
 func (m *Machine) OnStatus(answer Answer) { m.set(httpapi.PathStatus, answer) }
 
-// Vanish ends the machine, asked or not.
+// Vanish ends the machine, with or without a terminate call.
 func (m *Machine) Vanish() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

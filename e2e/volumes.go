@@ -52,7 +52,7 @@ func Uses(claim *corev1.PersistentVolumeClaim) PodOption {
 }
 
 // Attach records the claim's volume as attached to the node, until [Cluster.Detach]. The attach-detach controller
-// leaves it alone, because simulated nodes do not ask for its services.
+// leaves it alone, because simulated nodes lack the annotation that it looks for.
 func (c *Cluster) Attach(claim *corev1.PersistentVolumeClaim, node string) *storagev1.VolumeAttachment {
 	c.t.Helper()
 	return Create(c, &storagev1.VolumeAttachment{

@@ -100,7 +100,7 @@ func MinAvailable(pods int32) BudgetOption {
 	return func(b *policyv1.PodDisruptionBudget) { b.Spec.MinAvailable = new(intstr.FromInt32(pods)) }
 }
 
-// MaxUnavailable sets how many pods a budget spares. It needs a workload with a replica count.
+// MaxUnavailable sets how many pods a budget allows to be down. It needs a workload with a replica count.
 func MaxUnavailable(pods int32) BudgetOption {
 	return func(b *policyv1.PodDisruptionBudget) { b.Spec.MaxUnavailable = new(intstr.FromInt32(pods)) }
 }

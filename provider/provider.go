@@ -27,7 +27,7 @@ const (
 	Gone State = "gone"
 )
 
-// Machine identifies what is behind a Node. Only Node and UID are beyond a kubelet's reach.
+// Machine identifies what is behind a Node. A kubelet can forge every field but Node and UID.
 type Machine struct {
 	Node       string
 	UID        types.UID
@@ -35,7 +35,7 @@ type Machine struct {
 	Labels     map[string]string
 	// SystemUUID and MachineID are what the node reported when its removal was asked for. Either may be empty.
 	SystemUUID, MachineID string
-	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
+	// Replace asks that the machine's group launches a replacement. Otherwise the group shrinks.
 	Replace bool
 	// Seen is set if Check has found this machine before, so that not finding it now means that it has gone.
 	Seen bool
@@ -53,9 +53,9 @@ type Provider interface {
 	Status(ctx context.Context, machine Machine) (State, error)
 }
 
-// Refusal is a definite no: the call has done nothing to the machine, and never will.
+// Refusal is a definite rejection: the call has done nothing to the machine, and never will.
 type Refusal struct {
-	// Message gives the cause and, where there is one, the way out.
+	// Message gives the cause and, where there is one, the fix.
 	Message string
 }
 

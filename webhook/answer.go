@@ -13,7 +13,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
-// outcome is what an answer has to tell.
+// outcome holds the facts that an admission response reports.
 type outcome struct {
 	node     string
 	phase    v1alpha1.Phase
@@ -49,11 +49,11 @@ func (o outcome) held(dryRun bool) admission.Response {
 	if dryRun {
 		verdict = fmt.Sprintf("dry run: Sundown would keep node %s until it is drained, and that could not be cancelled", o.node)
 	}
-	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+o.fate()), []string{leavesLoadBalancers}, o.warnings)...)
+	return admission.Allowed("").WithWarnings(slices.Concat(wrap(verdict+". "+o.describeMachine()), []string{leavesLoadBalancers}, o.warnings)...)
 }
 
-// fate says what becomes of the machine.
-func (o outcome) fate() string {
+// describeMachine says what becomes of the machine.
+func (o outcome) describeMachine() string {
 	switch provider := o.settings.Provider; {
 	case !provider.Terminates():
 		return "The machine keeps running: the policy's provider is None."
@@ -66,9 +66,9 @@ func (o outcome) fate() string {
 
 // deny is the only way to keep the Node: an admission answer cannot both refuse and report success.
 func (o outcome) deny(lines []string) admission.Response {
-	lines = append(lines, "  "+o.fate())
+	lines = append(lines, "  "+o.describeMachine())
 	if o.collection {
-		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been asked for: delete them by name or with -l, or use onDelete: Hold.")
+		lines = append(lines, "  DeleteCollection stops at the first denial, so other nodes may not have been requested: delete them by name or with -l, or use onDelete: Hold.")
 	}
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Warnings: o.warnings, Result: &metav1.Status{
 		Code: http.StatusForbidden, Reason: v1alpha1.ReasonTerminationStarted, Message: strings.Join(lines, "\n"),

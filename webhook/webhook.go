@@ -63,7 +63,7 @@ func resultOf(request admission.Request, response admission.Response) metrics.Re
 		return metrics.DryRun
 	case !response.Allowed:
 		return metrics.Converted
-	case len(response.Warnings) > 0: // the only delete that is allowed with a word
+	case len(response.Warnings) > 0: // only a held delete is allowed with warnings
 		return metrics.Held
 	}
 	return metrics.Allowed
@@ -74,7 +74,7 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if !needsUs(node) {
+	if !needsDrain(node) {
 		return admission.Allowed("")
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -86,7 +86,7 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 		return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("node %s was not deleted: read its policy: %w", node.Name, err))
 	}
 	dryRun := request.DryRun != nil && *request.DryRun
-	// The released plugin takes a dry run that is allowed for a missing webhook.
+	// Not for a dry run: if that were allowed, the released plugin would conclude that the webhook is missing.
 	if !dryRun && h.drainedAlready(ctx, node, &policy) {
 		log.FromContext(ctx).Info("delete allowed", "node", node.Name, "by", request.UserInfo.Username, "reason", "drained already")
 		return admission.Allowed("")
@@ -117,8 +117,8 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 	return outcome.converted()
 }
 
-// needsUs is false for a node that is done, or that is not managed: its label may not show that yet.
-func needsUs(node *corev1.Node) bool {
+// needsDrain is false for a node that is done, or that is not managed: its label may not show that yet.
+func needsDrain(node *corev1.Node) bool {
 	phase := v1alpha1.PhaseOf(node)
 	if v1alpha1.HasForeignRecords(node) {
 		phase = v1alpha1.PhaseInService

@@ -53,7 +53,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.BoolVar(&f.selfSigned, "webhook-self-signed", false, "issue and renew the webhook's certificate, in the Secret sundown-webhook-tls")
 	set.BoolVar(&f.authenticate, webhookauth.Flag, false, "answer only the API server, by a secret path that is kept in the webhook configuration")
 	set.DurationVar(&f.pathLifetime, "webhook-path-lifetime", time.Hour, "how often the secret path is replaced")
-	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while the Service stops sending requests")
+	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM, while the Service stops sending requests")
 	set.BoolVar(&f.version, "version", false, "print the version")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")

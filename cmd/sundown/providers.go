@@ -11,7 +11,7 @@ import (
 	"github.com/sundown-dev/sundown/provider/httpapi"
 )
 
-// providerFlags hold addresses and credentials, which whoever may write a policy must not choose.
+// providerFlags hold addresses and credentials, which are flags so that a policy's author cannot choose them.
 type providerFlags struct {
 	aws  aws.Options
 	http httpapi.Options
@@ -20,7 +20,7 @@ type providerFlags struct {
 func (f *providerFlags) bind(set *flag.FlagSet) {
 	set.StringVar(&f.aws.ClusterName, "aws-cluster-name", "", "turns on provider AWS, for instances tagged kubernetes.io/cluster/`NAME`")
 	set.StringVar(&f.http.URL, "http-provider-url", "", "turns on provider HTTP, at this base `URL`")
-	set.StringVar(&f.http.CAFile, "http-provider-ca-file", "", "PEM `file` of the CAs that vouch for the HTTP provider; by default the system's")
+	set.StringVar(&f.http.CAFile, "http-provider-ca-file", "", "PEM `file` of the CAs to trust for the HTTP provider; by default the system's")
 	set.StringVar(&f.http.TokenFile, "http-provider-token-file", "", "`file` with a bearer token for the HTTP provider, read for each call")
 }
 

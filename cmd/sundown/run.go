@@ -61,11 +61,11 @@ func run(ctx context.Context, f flags) error {
 	if err := caches.Register(ctx, mgr.GetCache()); err != nil {
 		return err
 	}
-	farewell := farewell{signalled: ctx}
-	ctx, cancel := farewell.after(f.shutdownDelay)
+	shutdown := shutdown{signalled: ctx}
+	ctx, cancel := shutdown.after(f.shutdownDelay)
 	defer cancel()
 	if err := errors.Join(
-		serveWebhook(ctx, mgr, clientset, f, farewell.hangUp(&webhookserver.Admission{
+		serveWebhook(ctx, mgr, clientset, f, shutdown.closeConnections(&webhookserver.Admission{
 			Handler: webhook.New(mgr.GetClient(), mgr.GetAPIReader(), f.namespace),
 		})),
 		termination.Setup(mgr, termination.Options{
@@ -78,7 +78,7 @@ func run(ctx context.Context, f flags) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("caches", caches.Synced(mgr.GetCache())),
-		mgr.AddReadyzCheck("running", farewell.ready),
+		mgr.AddReadyzCheck("running", shutdown.ready),
 	); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func loadConfig(path string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the cluster (see --kubeconfig): %w", err)
 	}
-	// The API server's own priority and fairness does the pacing.
+	// No client-side rate limit: API Priority and Fairness does that on the server.
 	config.QPS = -1
 	config.UserAgent = "sundown"
 	return config, nil

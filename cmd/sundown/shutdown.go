@@ -7,27 +7,27 @@ import (
 	"time"
 )
 
-// farewell keeps the webhook serving for a while after SIGTERM. A Service goes on sending requests to
+// shutdown keeps the webhook serving for a while after SIGTERM. A Service goes on sending requests to
 // a pod for some seconds, and the webhook fails closed.
-type farewell struct{ signalled context.Context }
+type shutdown struct{ signalled context.Context }
 
-// after returns a context that ends so long after the signal.
-func (f farewell) after(delay time.Duration) (context.Context, context.CancelFunc) {
+// after returns a context that ends that long after the signal.
+func (f shutdown) after(delay time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(f.signalled))
 	context.AfterFunc(f.signalled, func() { time.AfterFunc(delay, cancel) })
 	return ctx, cancel
 }
 
 // ready is a readiness check.
-func (f farewell) ready(*http.Request) error {
+func (f shutdown) ready(*http.Request) error {
 	if f.signalled.Err() != nil {
 		return errors.New("shutting down")
 	}
 	return nil
 }
 
-// hangUp has the API server drop its open connections, so that none is closed under a request at the end.
-func (f farewell) hangUp(next http.Handler) http.Handler {
+// closeConnections has the API server drop its open connections, so that none is closed under a request at the end.
+func (f shutdown) closeConnections(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if f.signalled.Err() != nil {
 			w.Header().Set("Connection", "close")

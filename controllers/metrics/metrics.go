@@ -53,14 +53,14 @@ func Register(registry prometheus.Registerer) error {
 	for _, collector := range []prometheus.Collector{phaseDuration, transitions, evictions, admissions, providerCalls} {
 		errs = append(errs, registry.Register(collector))
 	}
-	// A series that appears at 1 shows no increase.
+	// Start each series at 0: Prometheus sees no increase in one that first appears at 1.
 	for _, result := range []Result{Converted, Held, Allowed, DryRun, Error} {
 		admissions.WithLabelValues(string(result))
 	}
 	return errors.Join(errs...)
 }
 
-// CountTransition counts a change of phase, after so long in the old one.
+// CountTransition counts a change of phase, and the time spent in the old one.
 func CountTransition[Event ~string](policy string, event Event, from v1alpha1.Phase, spent time.Duration) {
 	transitions.WithLabelValues(policy, string(event)).Inc()
 	if from != v1alpha1.PhaseInService {

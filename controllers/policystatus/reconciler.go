@@ -25,8 +25,8 @@ import (
 	"github.com/sundown-dev/sundown/provider"
 )
 
-// gather makes one write of the many changes that come with a roll.
-const gather = time.Second
+// debounce merges a burst of node changes into one status write.
+const debounce = time.Second
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -53,7 +53,7 @@ func Setup(mgr manager.Manager, providers provider.Set) error {
 func recount(q queue, nodes ...client.Object) {
 	for _, node := range nodes {
 		if policy := node.GetLabels()[v1alpha1.LabelPolicy]; policy != "" {
-			q.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: policy}}, gather)
+			q.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: policy}}, debounce)
 		}
 	}
 }
@@ -72,8 +72,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if equality.Semantic.DeepEqual(status, policy.Status) {
 		return reconcile.Result{}, nil
 	}
-	// The whole status is sent, since a difference would leave out the counts that are 0. A stale
-	// write does no harm: its own event has it redone.
+	// The whole status is sent, since a diff would leave out the counts that are 0. A stale
+	// write does no harm: its own watch event triggers another reconcile.
 	patch, err := json.Marshal(map[string]v1alpha1.TerminationPolicyStatus{"status": status})
 	if err == nil {
 		err = r.client.Status().Patch(ctx, policy.DeepCopy(), client.RawPatch(types.MergePatchType, patch))

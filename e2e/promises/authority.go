@@ -13,7 +13,7 @@ import (
 )
 
 // checkAuthority traces each terminate call to a request that still stood, or to a policy's scale-down.
-func (s *story) checkAuthority(others *localcluster.Others) {
+func (s *nodeChecker) checkAuthority(others *localcluster.Others) {
 	if others == nil {
 		return
 	}
@@ -22,25 +22,25 @@ func (s *story) checkAuthority(others *localcluster.Others) {
 			continue
 		}
 		since := s.lastInService(call, others.Nodes)
-		var askers []string
+		var requesters []string
 		entitled := false
 		for _, r := range others.Nodes {
 			if r.Time.Before(call.At) && !r.Answered.Before(since) && s.asksForRemoval(r, call) {
-				askers, entitled = append(askers, r.User), entitled || r.MayDelete
+				requesters, entitled = append(requesters, r.User), entitled || r.MayDelete
 			}
 		}
 		switch {
 		case entitled:
-		case len(askers) == 0:
-			s.broke(Authority, "the provider was told to terminate the machine, and nobody had asked for that")
+		case len(requesters) == 0:
+			s.violation(Authority, "the provider was told to terminate the machine, and nobody had asked for that")
 		default:
-			s.broke(Authority, "the provider was told to terminate the machine at the request of %s, who may not delete the Node", askers[0])
+			s.violation(Authority, "the provider was told to terminate the machine at the request of %s, who may not delete the Node", requesters[0])
 		}
 	}
 }
 
 // scaledDown reports whether the removal is automatic, under a policy that had been told to remove nodes.
-func (s *story) scaledDown(call Call, policies []localcluster.PolicyWrite) bool {
+func (s *nodeChecker) scaledDown(call Call, policies []localcluster.PolicyWrite) bool {
 	candidates := s.History
 	if call.Live != nil && call.Live.UID == call.UID {
 		candidates = History[*corev1.Node]{{Object: call.Live}}
@@ -56,18 +56,18 @@ func (s *story) scaledDown(call Call, policies []localcluster.PolicyWrite) bool 
 
 // lastInService returns when a write last left the Node in service: requests before that were cancelled, or were for
 // an earlier Node of its name.
-func (s *story) lastInService(call Call, requests []localcluster.NodeRequest) (last time.Time) {
+func (s *nodeChecker) lastInService(call Call, requests []localcluster.NodeRequest) (last time.Time) {
 	forcedOff := s.commitWasForcedOff()
 	for _, r := range requests {
 		if r.Result == nil || r.Result.UID != call.UID || !r.Answered.Before(call.At) {
 			continue
 		}
-		if r.Verb == "create" || (!onItsWayOut(r.Result) && !forcedOff) {
+		if r.Verb == "create" || (!isLeaving(r.Result) && !forcedOff) {
 			last = r.Time
 		}
 	}
 	for _, w := range s.writes {
-		if onItsWayOut(w.before) && !onItsWayOut(w.after) && w.at.After(last) && w.at.Before(call.At) && !forcedOff {
+		if isLeaving(w.before) && !isLeaving(w.after) && w.at.After(last) && w.at.Before(call.At) && !forcedOff {
 			last = w.at
 		}
 	}
@@ -75,20 +75,20 @@ func (s *story) lastInService(call Call, requests []localcluster.NodeRequest) (l
 }
 
 // asksForRemoval tells a request from a write that merely found the node leaving, and from a restored backup.
-func (s *story) asksForRemoval(r localcluster.NodeRequest, call Call) bool {
+func (s *nodeChecker) asksForRemoval(r localcluster.NodeRequest, call Call) bool {
 	switch {
 	case r.Verb == "deletecollection":
 		selector, err := labels.Parse(r.LabelSelector)
 		return err == nil && s.History.ever(func(node *corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) })
 	case r.Result == nil:
 		return r.Name == s.Name
-	case r.Result.UID != call.UID || !onItsWayOut(r.Result) || hasForeignRecords(r.Result):
+	case r.Result.UID != call.UID || !isLeaving(r.Result) || hasForeignRecords(r.Result):
 		return false
 	case r.Verb == "create":
 		return true
 	}
 	i := s.indexOf(r.Result.ResourceVersion)
-	return i < 1 || !onItsWayOut(s.History[i-1].Object)
+	return i < 1 || !isLeaving(s.History[i-1].Object)
 }
 
 func hasForeignRecords(node *corev1.Node) bool {
@@ -97,6 +97,6 @@ func hasForeignRecords(node *corev1.Node) bool {
 	return errors.Is(errors.Join(stateErr, commitErr), v1alpha1.ErrForeignRecord)
 }
 
-func onItsWayOut(node *corev1.Node) bool {
+func isLeaving(node *corev1.Node) bool {
 	return v1alpha1.PhaseOf(node).Leaving() || v1alpha1.Committed(node) || node.DeletionTimestamp != nil
 }

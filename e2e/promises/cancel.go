@@ -29,23 +29,23 @@ func entry(values map[string]string, key string) string {
 }
 
 // checkLift holds that a removal becomes cancellable again only while that would still save the machine.
-func (s *story) checkLift(w write) {
+func (s *nodeChecker) checkLift(w write) {
 	if v1alpha1.Committed(w.before) && !v1alpha1.Committed(w.after) && happenedBy(s.Machine.Accepted, w.at) && !s.machineReplacedBy(w.index) {
-		s.brokeBy(w, Cancel, "lifted the commit of a machine that was being terminated")
+		s.violationBy(w, Cancel, "lifted the commit of a machine that was being terminated")
 	}
 }
 
 // checkUndo judges the write that ends a removal.
-func (s *story) checkUndo(w write) {
+func (s *nodeChecker) checkUndo(w write) {
 	if w.from.Removal == nil || w.to.Removal != nil {
 		return
 	}
 	if v1alpha1.Committed(w.before) && !s.machineReplacedBy(w.index) {
-		s.brokeBy(w, Cancel, "cancelled a removal after its commit")
+		s.violationBy(w, Cancel, "cancelled a removal after its commit")
 	}
 	ours := func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintSealed || t.Key == v1alpha1.TaintTerminable }
 	if v1alpha1.Sealed(w.after) || slices.ContainsFunc(w.after.Spec.Taints, ours) {
-		s.brokeBy(w, Cancel, "ended the removal, and left the seal or a taint")
+		s.violationBy(w, Cancel, "ended the removal, and left the seal or a taint")
 	}
 	began := slices.IndexFunc(s.writes, func(b write) bool { return b.from.Removal == nil && b.to.Removal.ID() == w.from.Removal.ID() })
 	if began < 0 {
@@ -53,14 +53,14 @@ func (s *story) checkUndo(w write) {
 	}
 	for _, setting := range settings {
 		if want, known := s.without(setting, s.writes[began].index, w.index); known && setting.of(w.after) != want {
-			s.brokeBy(w, Cancel, "ended the removal with %s %s, which had been %s", setting.name, setting.of(w.after), want)
+			s.violationBy(w, Cancel, "ended the removal with %s %s, which had been %s", setting.name, setting.of(w.after), want)
 		}
 	}
 }
 
 // without returns what the setting would be at index last, but for what Sundown has done since index first. That
 // is not known if the latest change to it may be somebody else's.
-func (s *story) without(setting setting, first, last int) (value string, known bool) {
+func (s *nodeChecker) without(setting setting, first, last int) (value string, known bool) {
 	value = setting.of(s.History[last].Object)
 	for i := last - 1; i >= first; i-- {
 		if earlier := setting.of(s.History[i].Object); earlier != value {

@@ -39,7 +39,7 @@ func Check(record Record) ([]Violation, error) {
 	}
 	running := runningAt(record.Requests)
 	for _, node := range record.Nodes {
-		s, err := newStory(record, node)
+		s, err := newNodeChecker(record, node)
 		if err != nil {
 			return nil, fmt.Errorf("node %s: %w", node.Name, err)
 		}

@@ -175,7 +175,7 @@ func TestACauseWithoutItsDetail(t *testing.T) {
 func TestPodsAtTheTerminateCall(t *testing.T) {
 	const occupied = "while pod shop/web was on the node"
 	look := localcluster.Request{Verb: "list", Resource: "pods", FieldSelector: "spec.nodeName=n"}
-	story := func(lookedAt, cameAt int, want string) func(*draft) string {
+	nodeChecker := func(lookedAt, cameAt int, want string) func(*draft) string {
 		return func(d *draft) string {
 			d.commit(10)
 			d.send(lookedAt, look)
@@ -193,9 +193,9 @@ func TestPodsAtTheTerminateCall(t *testing.T) {
 		}
 	}
 	judge(t, Order, map[string]func(*draft) string{
-		"overlooked":               story(18, 15, occupied),
-		"no look since the commit": story(9, 15, occupied),
-		"came after the look":      story(18, 19, innocent),
+		"overlooked":               nodeChecker(18, 15, occupied),
+		"no look since the commit": nodeChecker(9, 15, occupied),
+		"came after the look":      nodeChecker(18, 19, innocent),
 		"still stopping":           stopping(90, occupied),
 		"stuck":                    stopping(30, innocent),
 	})
@@ -203,7 +203,7 @@ func TestPodsAtTheTerminateCall(t *testing.T) {
 
 func TestWhoAsked(t *testing.T) {
 	const nobody = "nobody had asked"
-	story := func(want string, build func(*draft)) func(*draft) string {
+	nodeChecker := func(want string, build func(*draft)) func(*draft) string {
 		return func(d *draft) string {
 			d.Others = &localcluster.Others{}
 			d.commit(10)
@@ -230,21 +230,21 @@ func TestWhoAsked(t *testing.T) {
 		return func(d *draft) { by(d, 1, localcluster.NodeRequest{Verb: "deletecollection", LabelSelector: selector}) }
 	}
 	judge(t, Authority, map[string]func(*draft) string{
-		"a delete":                story(innocent, func(d *draft) { by(d, 1, deleted) }),
-		"a delete after the call": story(nobody, func(d *draft) { by(d, 21, deleted) }),
-		"a cancelled delete":      story(nobody, func(d *draft) { by(d, 1, deleted); by(d, 2, cancelled) }),
-		"a restored backup": story(nobody, func(d *draft) {
+		"a delete":                nodeChecker(innocent, func(d *draft) { by(d, 1, deleted) }),
+		"a delete after the call": nodeChecker(nobody, func(d *draft) { by(d, 21, deleted) }),
+		"a cancelled delete":      nodeChecker(nobody, func(d *draft) { by(d, 1, deleted); by(d, 2, cancelled) }),
+		"a restored backup": nodeChecker(nobody, func(d *draft) {
 			restored := d.node().DeepCopy()
 			restored.UID = "earlier"
 			require.NoError(d.t, v1alpha1.WriteCommit(restored, &v1alpha1.Commit{At: second(0)}))
 			restored.UID = "uid"
 			by(d, 1, localcluster.NodeRequest{Verb: "create", Name: "n", Result: restored})
 		}),
-		"a delete after a cancel":  story(innocent, func(d *draft) { by(d, 1, cancelled); by(d, 2, deleted) }),
-		"a delete of its pool":     story(innocent, pool(v1alpha1.LabelPolicy+"=p")),
-		"a delete of another pool": story(nobody, pool(v1alpha1.LabelPolicy+"=q")),
-		"a policy that removes":    story(innocent, automatic(v1alpha1.UnderutilizedSpec{TerminateAfter: "1m"})),
-		"a policy that only marks": story(nobody, automatic(v1alpha1.UnderutilizedSpec{})),
+		"a delete after a cancel":  nodeChecker(innocent, func(d *draft) { by(d, 1, cancelled); by(d, 2, deleted) }),
+		"a delete of its pool":     nodeChecker(innocent, pool(v1alpha1.LabelPolicy+"=p")),
+		"a delete of another pool": nodeChecker(nobody, pool(v1alpha1.LabelPolicy+"=q")),
+		"a policy that removes":    nodeChecker(innocent, automatic(v1alpha1.UnderutilizedSpec{TerminateAfter: "1m"})),
+		"a policy that only marks": nodeChecker(nobody, automatic(v1alpha1.UnderutilizedSpec{})),
 	})
 }
 
@@ -285,7 +285,7 @@ func TestGraceUnderADeadlineAndForDaemonPods(t *testing.T) {
 }
 
 func TestACommitIsDroppedAfterItsCall(t *testing.T) {
-	story := func(systemUUID, want string) func(*draft) string {
+	nodeChecker := func(systemUUID, want string) func(*draft) string {
 		return func(d *draft) string {
 			d.commit(1)
 			d.Nodes[0].Machine.Accepted = second(2)
@@ -295,7 +295,7 @@ func TestACommitIsDroppedAfterItsCall(t *testing.T) {
 		}
 	}
 	judge(t, Cancel, map[string]func(*draft) string{
-		"for the same machine": story("", "lifted the commit"),
-		"for another":          story("new", innocent),
+		"for the same machine": nodeChecker("", "lifted the commit"),
+		"for another":          nodeChecker("new", innocent),
 	})
 }

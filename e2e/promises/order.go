@@ -12,13 +12,13 @@ import (
 )
 
 // checkCommit looks at the pods as they were when the commit was stored.
-func (s *story) checkCommit(w write) {
+func (s *nodeChecker) checkCommit(w write) {
 	// A commit that comes with terminated is for a machine that had gone, which checkEnd verifies.
 	if v1alpha1.Committed(w.before) || !v1alpha1.Committed(w.after) || w.to.Phase == v1alpha1.PhaseTerminated {
 		return
 	}
 	if w.from.Removal != nil && v1alpha1.PhaseOf(w.before) == v1alpha1.PhaseInService && w.before.DeletionTimestamp == nil {
-		s.brokeBy(w, Cancel, "committed a removal that had been cancelled")
+		s.violationBy(w, Cancel, "committed a removal that had been cancelled")
 	}
 	if w.index+1 == len(s.History) || s.History[w.index+1].Gone {
 		return
@@ -26,13 +26,13 @@ func (s *story) checkCommit(w write) {
 	for _, history := range s.pods {
 		pod, exists := history.at(s.History[w.index+1].Revision)
 		if exists && pod.Spec.NodeName == s.Name && !mayRemain(pod, w.at.Add(-stuckAfter(w.to))) {
-			s.brokeBy(w, Order, "committed while pod %s was on the node", nameOf(pod))
+			s.violationBy(w, Order, "committed while pod %s was on the node", nameOf(pod))
 		}
 	}
 }
 
 // checkEmptyAtTerminates trusts no record: it looks at the pods that the provider found when it was called.
-func (s *story) checkEmptyAtTerminates() {
+func (s *nodeChecker) checkEmptyAtTerminates() {
 	// A look at the pods is for one call: it follows the commit and the call before.
 	var previous time.Time
 	for _, call := range s.Machine.Calls {
@@ -46,8 +46,8 @@ func (s *story) checkEmptyAtTerminates() {
 			}
 			for i := range call.LivePods.Items {
 				pod := &call.LivePods.Items[i]
-				if !mayRemain(pod, call.At.Add(-stuckAfter(stateOf(call.Live)))) && !s.cameAfterLastLook(pod, previous, call.At) {
-					s.broke(Order, "the provider was told to terminate the machine while pod %s was on the node", nameOf(pod))
+				if !mayRemain(pod, call.At.Add(-stuckAfter(stateOf(call.Live)))) && !s.arrivedAfterLastList(pod, previous, call.At) {
+					s.violation(Order, "the provider was told to terminate the machine while pod %s was on the node", nameOf(pod))
 				}
 			}
 		}
@@ -55,9 +55,9 @@ func (s *story) checkEmptyAtTerminates() {
 	}
 }
 
-// cameAfterLastLook reports whether Sundown listed the node's pods between the two times, and the pod may have come
+// arrivedAfterLastList reports whether Sundown listed the node's pods between the two times, and the pod may have come
 // only after that. No order of calls could have saved it.
-func (s *story) cameAfterLastLook(pod *corev1.Pod, from, to time.Time) bool {
+func (s *nodeChecker) arrivedAfterLastList(pod *corev1.Pod, from, to time.Time) bool {
 	var looked time.Time
 	for _, r := range s.requests {
 		if r.Resource == "pods" && r.Verb == "list" && tookEffect(r) && r.Time.After(from) && r.Time.Before(to) {
@@ -92,25 +92,25 @@ func isDaemon(pod *corev1.Pod) bool {
 }
 
 // checkEnd judges the two writes that let a Node go: the last phase, and the finalizer of a deleted one.
-func (s *story) checkEnd(w write) {
+func (s *nodeChecker) checkEnd(w write) {
 	if w.from.Phase == v1alpha1.PhaseTerminated {
 		return
 	}
 	if w.before.DeletionTimestamp != nil && v1alpha1.Held(w.before) && !v1alpha1.Held(w.after) {
-		s.brokeBy(w, Order, "let the deleted Node go before it was terminated")
+		s.violationBy(w, Order, "let the deleted Node go before it was terminated")
 	}
 	if w.to.Phase != v1alpha1.PhaseTerminated {
 		return
 	}
 	switch commit, err := v1alpha1.ReadCommit(w.after); {
 	case err != nil || commit == nil:
-		s.brokeBy(w, Order, "made it terminated without a commit")
+		s.violationBy(w, Order, "made it terminated without a commit")
 	case commit.Provider == v1alpha1.ProviderHTTP && len(s.Machine.Calls) > 0 && !happenedBy(s.Machine.Went, w.at):
-		s.brokeBy(w, Order, "made it terminated before its machine had gone")
+		s.violationBy(w, Order, "made it terminated before its machine had gone")
 	}
 }
 
-func (s *story) checkDeletes() {
+func (s *nodeChecker) checkDeletes() {
 	for _, r := range s.requests {
 		if r.Resource != "nodes" || r.Verb != "delete" || !tookEffect(r) {
 			continue
@@ -126,30 +126,30 @@ func (s *story) checkDeletes() {
 		}
 		terminated := func(node *corev1.Node) bool { return stateOf(node).Phase == v1alpha1.PhaseTerminated }
 		if !candidates.ever(terminated) && !candidates.endUnseen() {
-			s.broke(Order, "Sundown deleted the Node before it was terminated")
+			s.violation(Order, "Sundown deleted the Node before it was terminated")
 		}
 	}
 }
 
-func (s *story) checkTerminates() {
+func (s *nodeChecker) checkTerminates() {
 	for _, call := range s.Machine.Calls {
 		switch {
 		case !call.Terminate:
 		case call.Live == nil || call.Live.UID != call.UID:
 			if !s.History.ever(v1alpha1.Committed) && !s.History.endUnseen() {
-				s.broke(Order, "the provider was told to terminate the machine, and there never was a commit")
+				s.violation(Order, "the provider was told to terminate the machine, and there never was a commit")
 			}
 		case v1alpha1.Committed(call.Live) || s.commitWasForcedOff():
 		case !v1alpha1.PhaseOf(call.Live).Leaving() && s.History.ever(func(n *corev1.Node) bool { return stateOf(n).Removal != nil }):
-			s.broke(Cancel, "the provider was told to terminate the machine after a cancel, at version %s", call.Live.ResourceVersion)
+			s.violation(Cancel, "the provider was told to terminate the machine after a cancel, at version %s", call.Live.ResourceVersion)
 		default:
-			s.broke(Order, "the provider was told to terminate the machine at version %s, which has no commit", call.Live.ResourceVersion)
+			s.violation(Order, "the provider was told to terminate the machine at version %s, which has no commit", call.Live.ResourceVersion)
 		}
 	}
 }
 
 // commitWasForcedOff reports whether somebody else removed a commit, which cannot stop a call that is on its way.
-func (s *story) commitWasForcedOff() bool {
+func (s *nodeChecker) commitWasForcedOff() bool {
 	for i := 1; i < len(s.History); i++ {
 		if _, ours := s.writeTo(i - 1); !ours && v1alpha1.Committed(s.History[i-1].Object) && !v1alpha1.Committed(s.History[i].Object) {
 			return true

@@ -10,30 +10,30 @@ import (
 const pollingSeconds = 10
 
 // checkReads looks for a read that keeps coming while nothing happens to the node, its pods or its machine.
-func (s *story) checkReads() {
+func (s *nodeChecker) checkReads() {
 	type read struct {
 		verb, resource string
-		// lull counts the changes before it.
-		lull int
+		// quietPeriod counts the changes before it.
+		quietPeriod int
 	}
 	changes, seconds := s.changes(), map[read]map[int64]bool{}
 	for _, r := range s.requests {
 		if !isRead(r.Verb) {
 			continue
 		}
-		lull, _ := slices.BinarySearchFunc(changes, r.Time, time.Time.Compare)
-		same := read{r.Verb, r.Resource, lull}
+		quietPeriod, _ := slices.BinarySearchFunc(changes, r.Time, time.Time.Compare)
+		same := read{r.Verb, r.Resource, quietPeriod}
 		if seconds[same] == nil {
 			seconds[same] = map[int64]bool{}
 		}
 		if seconds[same][r.Time.Unix()] = true; len(seconds[same]) == pollingSeconds {
-			s.broke(NoPolling, "Sundown sent %s %s in %d different seconds while nothing changed", r.Verb, r.Resource, pollingSeconds)
+			s.violation(NoPolling, "Sundown sent %s %s in %d different seconds while nothing changed", r.Verb, r.Resource, pollingSeconds)
 			return
 		}
 	}
 }
 
-func (s *story) changes() (times []time.Time) {
+func (s *nodeChecker) changes() (times []time.Time) {
 	for _, state := range s.History {
 		times = append(times, state.Seen)
 	}

@@ -19,7 +19,7 @@ const (
 	silentRenewals = 10
 	// A longer gap between renewals may have been an outage, after which watches back off before they resume.
 	outageGap, watchesResumeWithin = 6 * time.Second, 30 * time.Second
-	// kubeletConfirmsWithin follows a pod's grace, and machineGoesWithin a commit. Until then the wait is ordinary.
+	// kubeletConfirmsWithin follows a pod's grace, and machineGoesWithin a commit. Until then the wait is expected.
 	kubeletConfirmsWithin, machineGoesWithin = 5 * time.Second, time.Minute
 )
 
@@ -41,7 +41,7 @@ func runningAt(requests []localcluster.Request) (moments []time.Time) {
 }
 
 // checkSilence looks for a leaving node that shows no cause while nothing happens to it or its pods.
-func (s *story) checkSilence(running []time.Time) {
+func (s *nodeChecker) checkSilence(running []time.Time) {
 	podStates := slices.Concat(s.pods...)
 	for i, state := range s.History {
 		if state.Gone || !leavesUnblocked(state.Object) {
@@ -58,11 +58,11 @@ func (s *story) checkSilence(running []time.Time) {
 			if slices.ContainsFunc(podStates, func(pod State[*corev1.Pod]) bool { return pod.Seen.After(since) && !pod.Seen.After(now) }) {
 				count, since = 0, now
 			}
-			if s.waitIsOrdinary(state.Object, now) {
+			if s.waitIsExpected(state.Object, now) {
 				continue
 			}
-			if count++; count == silentRenewals && !s.toldByEvent(state.Object, now) {
-				s.broke(Reasons, "at version %s it waited in %s for %s with no blocked-by label, no pod within its grace and no call out",
+			if count++; count == silentRenewals && !s.reportedByEvent(state.Object, now) {
+				s.violation(Reasons, "at version %s it waited in %s for %s with no blocked-by label, no pod within its grace and no call out",
 					state.Object.ResourceVersion, v1alpha1.PhaseOf(state.Object).Describe(), now.Sub(since).Round(time.Second))
 			}
 		}
@@ -72,10 +72,10 @@ func (s *story) checkSilence(running []time.Time) {
 // leavesUnblocked leaves out a node that no policy manages, whose phase label means nothing.
 func leavesUnblocked(node *corev1.Node) bool {
 	managed := node.Labels[v1alpha1.LabelPolicy] != "" || stateOf(node).Removal != nil
-	return managed && onItsWayOut(node) && v1alpha1.BlockedBy(node) == ""
+	return managed && isLeaving(node) && v1alpha1.BlockedBy(node) == ""
 }
 
-func (s *story) waitIsOrdinary(node *corev1.Node, now time.Time) bool {
+func (s *nodeChecker) waitIsExpected(node *corev1.Node, now time.Time) bool {
 	if commit, _ := v1alpha1.ReadCommit(node); commit != nil && v1alpha1.PhaseOf(node) != v1alpha1.PhaseTerminated &&
 		now.Before(commit.At.Add(machineGoesWithin)) {
 		return true
@@ -87,9 +87,9 @@ func (s *story) waitIsOrdinary(node *corev1.Node, now time.Time) bool {
 	})
 }
 
-// toldByEvent reports whether Sundown tried in vain to write to the node, and then recorded an Event: all that it can
+// reportedByEvent reports whether Sundown failed to write to the node, and then recorded an Event: all that it can
 // do for a Node that takes no label. It does not repeat the Event for the same refusal of a later version.
-func (s *story) toldByEvent(node *corev1.Node, now time.Time) bool {
+func (s *nodeChecker) reportedByEvent(node *corev1.Node, now time.Time) bool {
 	tried := func(r localcluster.Request) bool {
 		return r.Verb == "patch" && bytes.Contains(r.Body, []byte(`"resourceVersion":"`+node.ResourceVersion+`"`))
 	}

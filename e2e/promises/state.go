@@ -11,30 +11,30 @@ import (
 )
 
 // checkContinuity finds a replica that skipped a step or started over, as one would that relied on its memory.
-func (s *story) checkContinuity(w write) {
+func (s *nodeChecker) checkContinuity(w write) {
 	taken := func(t statemachine.Transition) bool { return t.From == w.from.Phase && t.To == w.to.Phase }
 	if w.from.Phase != w.to.Phase && !slices.ContainsFunc(statemachine.Transitions(), taken) {
-		s.brokeBy(w, Continuity, "went from %s to %s, which is no transition", w.from.Phase.Describe(), w.to.Phase.Describe())
+		s.violationBy(w, Continuity, "went from %s to %s, which is no transition", w.from.Phase.Describe(), w.to.Phase.Describe())
 	}
 	switch from, to := w.from.Removal, w.to.Removal; {
 	case from == nil || to == nil:
 	case !from.At.Equal(to.At):
-		s.brokeBy(w, Continuity, "moved the time of the request from %s to %s", from.At, to.At)
+		s.violationBy(w, Continuity, "moved the time of the request from %s to %s", from.At, to.At)
 	case !from.DrainStarted.IsZero() && !from.DrainStarted.Equal(to.DrainStarted):
-		s.brokeBy(w, Continuity, "moved the start of the drain from %s to %s", from.DrainStarted, to.DrainStarted)
+		s.violationBy(w, Continuity, "moved the start of the drain from %s to %s", from.DrainStarted, to.DrainStarted)
 	case from.TakenOverBy == nil && from.Deadline.Value == to.Deadline.Value && !from.Deadline.Seen.Equal(to.Deadline.Seen):
-		s.brokeBy(w, Continuity, "moved the first sight of the deadline from %s to %s", from.Deadline.Seen, to.Deadline.Seen)
+		s.violationBy(w, Continuity, "moved the first sight of the deadline from %s to %s", from.Deadline.Seen, to.Deadline.Seen)
 	}
 }
 
-func (s *story) checkReasons(w write) {
+func (s *nodeChecker) checkReasons(w write) {
 	cause, detail := v1alpha1.BlockedBy(w.after), w.after.Annotations[v1alpha1.AnnotationDetail]
 	switch {
 	case cause == v1alpha1.BlockedBy(w.before) && detail == w.before.Annotations[v1alpha1.AnnotationDetail]:
 	case (cause == "") != (detail == "") && (cause == "" || !annotationsAreFull(w.after)):
-		s.brokeBy(w, Reasons, "left blocked-by %q with the detail %q", cause, detail)
+		s.violationBy(w, Reasons, "left blocked-by %q with the detail %q", cause, detail)
 	case cause != "" && !slices.Contains(v1alpha1.Causes(), cause):
-		s.brokeBy(w, Reasons, "gave the unknown cause %q", cause)
+		s.violationBy(w, Reasons, "gave the unknown cause %q", cause)
 	}
 }
 

@@ -23,7 +23,7 @@ func TestAPodUnderTwoBudgetsHasBothNamed(t *testing.T) {
 	second := e2e.Create(c, &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: "second"}, Spec: first.Spec})
 
 	c.Delete(node)
-	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, "2 budgets ("+c.Name+"/"+first.Name, c.Name+"/second")
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, "2 PodDisruptionBudgets ("+c.Name+"/"+first.Name, c.Name+"/second")
 	e2e.AwaitDeleted(c, free)
 	c.RequireUndisturbed(contested)
 

@@ -51,7 +51,7 @@ func TestPluginAsSundownFallsApart(t *testing.T) {
 	released := e2e.Get(c, e2e.NodeNamed(draining))
 	require.False(t, released.Spec.Unschedulable)
 	require.NotContains(t, c.MustKubectl("get", "node", draining, "-o", "yaml"), "sundown.dev/")
-	require.Contains(t, plugin(t, c, 0, "release", draining).Stdout, "carries nothing")
+	require.Contains(t, plugin(t, c, 0, "release", draining).Stdout, "has nothing to release")
 	c.RequireUndisturbed(pod)
 
 	t.Log("it takes --force to abandon a committed node")

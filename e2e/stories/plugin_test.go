@@ -73,8 +73,8 @@ func TestPluginTimeoutNamesWhatBlocks(t *testing.T) {
 
 	for _, verb := range []string{"delete", "wait"} {
 		said := plugin(t, c, 3, verb, node, "--timeout=100ms").Stderr
-		require.Contains(t, said, "The removal goes on")
-		require.Contains(t, said, "budget "+c.Name+"/"+blocked.Name)
+		require.Contains(t, said, "The removal continues")
+		require.Contains(t, said, "PodDisruptionBudget "+c.Name+"/"+blocked.Name)
 		require.Contains(t, said, "pod "+c.Name+"/"+blocked.Name+" has not been evicted")
 		require.Regexp(t, kept.Name+" is stopping.* finalizer e2e.test/backup", said)
 	}
@@ -90,7 +90,7 @@ func TestPluginCtrlCLeavesTheRemovalRunning(t *testing.T) {
 	deleting.Signal(os.Interrupt)
 
 	require.Equal(t, 130, deleting.Result().ExitCode)
-	require.Contains(t, deleting.Result().Stderr, "The removal goes on")
+	require.Contains(t, deleting.Result().Stderr, "The removal continues")
 	c.Unblock(pod)
 	c.AwaitGone(node)
 }

@@ -62,7 +62,7 @@ func (m *machines) terminate(ctx context.Context, request httpapi.Request) (prov
 	return provider.Terminating, nil
 }
 
-// combine weighs what was observed against the machine's job. A machine that is going is never refused.
+// combine merges the observed state with that of the machine's job. A machine that is terminating is never refused.
 func (m *machines) combine(request httpapi.Request, observed provider.State, err error) (provider.State, error) {
 	j, found := m.jobs[keyOf(request)]
 	switch {

@@ -124,7 +124,7 @@ func (s *apiSource) namedType(named *types.Named) string {
 	return text
 }
 
-// structType keeps of the unexported fields only what shows outside: promoted names, and whether == works.
+// structType keeps only what other packages can observe of unexported fields: promoted names, and whether == works.
 func (s *apiSource) structType(fields *types.Struct) string {
 	var kept []string
 	isComparable := true

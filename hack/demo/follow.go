@@ -15,11 +15,11 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// follow runs kubectl, and tells what happens to nodes and pods until the condition holds.
+// follow runs kubectl, and prints what happens to nodes and pods until the condition holds.
 func follow(ctx context.Context, cluster *localcluster.Cluster, until await.Condition[client.Object], args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
-	n := narrator{told: map[string]string{}}
+	n := progressPrinter{told: map[string]string{}}
 	w, err := await.Start(ctx, await.Merge(
 		await.Objects[client.Object](cluster.Client, &corev1.NodeList{}),
 		await.Objects[client.Object](cluster.Client, &corev1.PodList{}, client.InNamespace(namespace)),
@@ -54,26 +54,26 @@ func aNodeIsGone(s await.State[client.Object]) (bool, error) {
 	return false, nil
 }
 
-// narrator prints a line for each change that is worth one.
-type narrator struct {
-	// start is zero while the watch delivers what was there before, which is noted but is no news.
+// progressPrinter prints a line for each change that is worth one.
+type progressPrinter struct {
+	// start is zero while the watch delivers the initial state, which is recorded but not printed.
 	start time.Time
 	told  map[string]string
 }
 
-func (n *narrator) observe(e await.Event[client.Object]) {
+func (n *progressPrinter) observe(e await.Event[client.Object]) {
 	switch obj := e.Object.(type) {
 	case *corev1.Pod:
-		n.tell("  pod "+obj.Name, podState(obj, e.Type == await.Gone))
+		n.printChange("  pod "+obj.Name, podState(obj, e.Type == await.Gone))
 	case *corev1.Node:
-		n.tell("node "+obj.Name, nodeState(obj, e.Type == await.Gone))
+		n.printChange("node "+obj.Name, nodeState(obj, e.Type == await.Gone))
 	}
 	if e.Type == await.Synced {
 		n.start = time.Now()
 	}
 }
 
-func (n *narrator) tell(subject, state string) {
+func (n *progressPrinter) printChange(subject, state string) {
 	if state == "" || state == n.told[subject] {
 		return
 	}

@@ -1,4 +1,4 @@
-// Demo shows, on a throwaway local cluster, a blocked drain and its cancel, a real kubectl delete node, and a node that leaves by itself.
+// Demo shows, on a throwaway local cluster, a blocked drain and its cancel, a real kubectl delete node, and a node that is removed automatically.
 // With --keep it leaves the cluster running until Ctrl-C instead. It never reads or writes the user's kubeconfig.
 package main
 
@@ -21,8 +21,8 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// patience bounds each wait, so that a broken demo says so instead of hanging.
-const patience = 2 * time.Minute
+// waitTimeout bounds each wait, so that a broken demo says so instead of hanging.
+const waitTimeout = 2 * time.Minute
 
 func main() {
 	keep := flag.Bool("keep", false, "leave the cluster running until Ctrl-C, and remove no node")
@@ -40,7 +40,7 @@ func run(keep bool) (err error) {
 	// The signals stay caught until the end, so that a second Ctrl-C cannot cut the clean-up short.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// A reader that has gone must not end us before the clean-up. It is no reason to stop either: sockets raise this too.
+	// Survive SIGPIPE, so that a closed stdout cannot skip the clean-up. Do not stop on it either: sockets raise it too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	cluster, err := localcluster.Start(ctx, localcluster.Options{Progress: os.Stderr})
@@ -52,11 +52,11 @@ func run(keep bool) (err error) {
 	if err := setUp(ctx, cluster); err != nil {
 		return err
 	}
-	fmt.Printf("%s runs the %d pods of %s/%s, whose budget spares one at a time.\n\n", workers[0], replicas, namespace, app)
+	fmt.Printf("%s runs the %d pods of %s/%s, whose PodDisruptionBudget allows one eviction at a time.\n\n", workers[0], replicas, namespace, app)
 	if !keep {
-		return play(ctx, cluster)
+		return runSteps(ctx, cluster)
 	}
-	invite(ctx, cluster)
+	printUsage(ctx, cluster)
 	<-ctx.Done()
 	return nil
 }
@@ -71,7 +71,7 @@ func unlessInterrupted(ctx context.Context, err error) error {
 	}
 }
 
-func invite(ctx context.Context, cluster *localcluster.Cluster) {
+func printUsage(ctx context.Context, cluster *localcluster.Cluster) {
 	cmd := cluster.Kubectl(ctx, "sundown")
 	path := filepath.Dir(cmd.Path)
 	for _, variable := range cmd.Environ() {

@@ -80,7 +80,7 @@ func awaitBudget(ctx context.Context, cluster *localcluster.Cluster, done func(*
 
 // awaitOne waits until one of the objects satisfies done.
 func awaitOne[T client.Object](ctx context.Context, objects await.Source[T], done func(T) bool) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	_, err := await.For(ctx, objects, func(s await.State[T]) (bool, error) { return slices.ContainsFunc(s.List(), done), nil })
 	return err

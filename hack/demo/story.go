@@ -12,9 +12,9 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// play runs the demo: a drain is blocked and cancelled, a node leaves on request, then another by itself.
-func play(ctx context.Context, cluster *localcluster.Cluster) error {
-	for _, act := range []func(context.Context, *localcluster.Cluster) error{blockAndCancel, removeOnRequest, removeUnasked} {
+// runSteps runs the demo: a drain is blocked and cancelled, a node leaves on request, then another automatically.
+func runSteps(ctx context.Context, cluster *localcluster.Cluster) error {
+	for _, act := range []func(context.Context, *localcluster.Cluster) error{blockAndCancel, removeOnRequest, removeAutomatically} {
 		if err := act(ctx, cluster); err != nil {
 			return err
 		}
@@ -23,8 +23,8 @@ func play(ctx context.Context, cluster *localcluster.Cluster) error {
 }
 
 func blockAndCancel(ctx context.Context, cluster *localcluster.Cluster) error {
-	fmt.Print("1. While the budget spares none, a drain waits, says why, and can be cancelled.\n\n")
-	if err := spare(ctx, cluster, 0); err != nil {
+	fmt.Print("1. While the PodDisruptionBudget allows no eviction, a drain waits, says why, and can be cancelled.\n\n")
+	if err := setMaxUnavailable(ctx, cluster, 0); err != nil {
 		return err
 	}
 	if err := follow(ctx, cluster, aNodeIsBlocked, "delete", "node", workers[0]); err != nil {
@@ -37,21 +37,21 @@ func blockAndCancel(ctx context.Context, cluster *localcluster.Cluster) error {
 }
 
 func removeOnRequest(ctx context.Context, cluster *localcluster.Cluster) error {
-	fmt.Print("2. When it spares one again, the pods move one at a time, and then the node goes.\n\n")
-	if err := spare(ctx, cluster, 1); err != nil {
+	fmt.Print("2. When it allows one again, the pods move one at a time, and then the node goes.\n\n")
+	if err := setMaxUnavailable(ctx, cluster, 1); err != nil {
 		return err
 	}
 	return follow(ctx, cluster, aNodeIsGone, "delete", "node", workers[0])
 }
 
-func removeUnasked(ctx context.Context, cluster *localcluster.Cluster) error {
-	fmt.Print("3. The two workers that are left have little to do, so one leaves unasked.\n\n")
+func removeAutomatically(ctx context.Context, cluster *localcluster.Cluster) error {
+	fmt.Print("3. The two workers that are left are underutilized, so one is removed automatically.\n\n")
 	return follow(ctx, cluster, aNodeIsGone, "patch", "terminationpolicy", "workers", "--type=merge",
 		"-p", `{"spec":{"underutilized":{"terminateAfter":"2s","minNodeAge":"0s"}}}`)
 }
 
-// spare sets how many pods the budget spares, and waits until its status says so.
-func spare(ctx context.Context, cluster *localcluster.Cluster, pods int32) error {
+// setMaxUnavailable changes the budget, and waits until its status says so.
+func setMaxUnavailable(ctx context.Context, cluster *localcluster.Cluster, pods int32) error {
 	if err := kubectl(ctx, cluster, "patch", "pdb", app, "-n", namespace, "-p", fmt.Sprintf(`{"spec":{"maxUnavailable":%d}}`, pods)); err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (c *Cluster) readAudit() ([]Request, Others, error) {
 	a := &c.audit
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err := a.readOn(c.path(auditFile)); err != nil {
+	if err := a.readNew(c.path(auditFile)); err != nil {
 		return nil, Others{}, err
 	}
 	return slices.Clone(a.requests), Others{Nodes: slices.Clone(a.others.Nodes), Policies: slices.Clone(a.others.Policies)}, nil
@@ -115,7 +115,7 @@ type auditLog struct {
 	grants   grants
 }
 
-func (a *auditLog) readOn(path string) error {
+func (a *auditLog) readNew(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

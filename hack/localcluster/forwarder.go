@@ -81,7 +81,7 @@ func (f *forwarder) disconnect(e *endpoint) {
 	defer f.mu.Unlock()
 	for conn, to := range f.open {
 		if to == e {
-			hangUp(conn)
+			closeQuietly(conn)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (f *forwarder) suspend() (resume func()) {
 	defer f.mu.Unlock()
 	f.outages++
 	for conn := range f.open {
-		hangUp(conn)
+		closeQuietly(conn)
 	}
 	return func() {
 		f.mu.Lock()
@@ -102,8 +102,8 @@ func (f *forwarder) suspend() (resume func()) {
 }
 
 func (f *forwarder) serve(ctx context.Context, caller net.Conn) {
-	defer hangUp(caller)
-	defer context.AfterFunc(ctx, func() { hangUp(caller) })()
+	defer closeQuietly(caller)
+	defer context.AfterFunc(ctx, func() { closeQuietly(caller) })()
 	for _, e := range f.rotate() {
 		if f.forward(ctx, caller, e) {
 			return
@@ -135,7 +135,7 @@ func (f *forwarder) forward(ctx context.Context, caller net.Conn, e *endpoint) b
 	if err != nil {
 		return false
 	}
-	defer hangUp(replica)
+	defer closeQuietly(replica)
 	if !f.track(caller, e) {
 		return false
 	}
@@ -144,7 +144,7 @@ func (f *forwarder) forward(ctx context.Context, caller net.Conn, e *endpoint) b
 	// Either side ending, for whatever reason, ends both.
 	f.running.Go(func() {
 		_, _ = io.Copy(replica, caller)
-		hangUp(replica)
+		closeQuietly(replica)
 	})
 	_, _ = io.Copy(caller, replica)
 	return true
@@ -167,5 +167,5 @@ func (f *forwarder) untrack(conn net.Conn) {
 	delete(f.open, conn)
 }
 
-// hangUp closes a connection that may be closed already.
-func hangUp(conn net.Conn) { _ = conn.Close() }
+// closeQuietly closes a connection that may be closed already.
+func closeQuietly(conn net.Conn) { _ = conn.Close() }

@@ -14,15 +14,15 @@ const loopback = "127.0.0.1"
 // connection could take one before its program binds it, or during a restart.
 const firstPort, portCount = 12000, 20000
 
-// givenPorts keeps a port from being given again while its program is starting.
-var givenPorts sync.Map
+// reservedPorts keeps a port from being given again while its program is starting.
+var reservedPorts sync.Map
 
 func freePorts(n int) ([]int, error) {
 	var ports []int
 	var last error
 	for range 100 * n {
 		port := firstPort + rand.IntN(portCount)
-		if _, given := givenPorts.LoadOrStore(port, true); given {
+		if _, given := reservedPorts.LoadOrStore(port, true); given {
 			continue
 		}
 		listener, err := net.Listen("tcp", address(port))

@@ -43,8 +43,8 @@ var catalog = map[Name]source{
 	Moto:              {"moto", "5.1.22", nil},
 }
 
-// companions are what a package needs and does not depend on.
-var companions = map[string][]string{"moto": {"flask", "flask-cors"}}
+// extraPackages are what a package needs and does not depend on.
+var extraPackages = map[string][]string{"moto": {"flask", "flask-cors"}}
 
 func (s source) condaSpec() string { return s.pkg + "=" + s.version }
 

@@ -55,7 +55,7 @@ func (f finder) condaCreate(ctx context.Context, installer string, name Name, lo
 
 func condaArgs(prefix string, src source) []string {
 	args := []string{"create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", src.condaSpec()}
-	return append(args, companions[src.pkg]...)
+	return append(args, extraPackages[src.pkg]...)
 }
 
 // indentedTail keeps the end of an installer's output, where its reason is.

@@ -14,8 +14,8 @@ import (
 	"github.com/sundown-dev/sundown/await"
 )
 
-// undoWithin is how long a running controller may take to put the nodes back.
-const undoWithin = 15 * time.Second
+// undoTimeout is how long a running controller may take to put the nodes back.
+const undoTimeout = 15 * time.Second
 
 var errNotLeaving = errors.New("not being removed")
 
@@ -23,7 +23,7 @@ func (a *app) cancel() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel (NODE... | -l SELECTOR)",
 		Short: "Stop the removal of nodes, and put them back in service",
-		Args:  a.someNodes,
+		Args:  a.requireNodes,
 		RunE:  func(cmd *cobra.Command, args []string) error { return a.runCancel(cmd.Context(), args) },
 	}
 }
@@ -37,9 +37,9 @@ func (a *app) runCancel(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	a.sayIfNone(nodes, missing)
+	a.warnIfNone(nodes, missing)
 
-	// Those that only wait go first, or each freed slot would start another drain.
+	// Cancel the queued nodes first. Otherwise each freed slot would start another drain.
 	var waiting, rest, cancelled []*corev1.Node
 	for _, node := range nodes {
 		if v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminable {
@@ -52,16 +52,16 @@ func (a *app) runCancel(ctx context.Context, args []string) error {
 		err := c.edit(ctx, node, withdrawRequest)
 		switch {
 		case errors.Is(err, errNotLeaving):
-			say(a.Out, "node/"+node.Name+" is not being removed")
+			printLine(a.Out, "node/"+node.Name+" is not being removed")
 			return nil
 		case err == nil:
-			say(a.Out, "node/"+node.Name+" removal cancelled")
+			printLine(a.Out, "node/"+node.Name+" removal cancelled")
 			cancelled = append(cancelled, node)
 		}
 		return err
 	})
-	if len(cancelled) > 0 && !c.undone(ctx, cancelled) {
-		say(a.ErrOut, "Warning: the controller has not been seen to put the nodes back. It will when it runs; kubectl sundown release does so without it.")
+	if len(cancelled) > 0 && !c.awaitUndo(ctx, cancelled) {
+		printLine(a.ErrOut, "Warning: the controller has not put the nodes back in service yet. It will when it runs. To do that without it, use kubectl sundown release.")
 	}
 	return errors.Join(err, notFound(missing))
 }
@@ -80,12 +80,12 @@ func withdrawRequest(node *corev1.Node) error {
 	return nil
 }
 
-// undone waits until the controller has ended the removals that the nodes had.
-func (c *cluster) undone(ctx context.Context, nodes []*corev1.Node) bool {
-	if c.leaderless(ctx) {
+// awaitUndo waits until the controller has ended the removals that the nodes had.
+func (c *cluster) awaitUndo(ctx context.Context, nodes []*corev1.Node) bool {
+	if c.knownLeaderless(ctx) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, undoWithin)
+	ctx, cancel := context.WithTimeout(ctx, undoTimeout)
 	defer cancel()
 	var names []string
 	for _, node := range nodes {

@@ -22,7 +22,7 @@ import (
 
 var errNotInstalled = errors.New("this cluster has no Sundown: the CRD terminationpolicies.sundown.dev is not installed")
 
-// cluster is a connection.
+// cluster holds the clients for one cluster.
 type cluster struct {
 	client.WithWatch
 	// quiet drops the API server's warnings, for requests that the user did not ask for.
@@ -70,14 +70,14 @@ func (a *app) open(args []string) (*cluster, selection, error) {
 }
 
 // edit changes a node as it is stored, and writes it with its resourceVersion.
-func (c *cluster) edit(ctx context.Context, meant *corev1.Node, change func(*corev1.Node) error, options ...client.PatchOption) error {
+func (c *cluster) edit(ctx context.Context, target *corev1.Node, change func(*corev1.Node) error, options ...client.PatchOption) error {
 	return retry.RetryOnConflict(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
 		stored := &corev1.Node{}
-		if err := c.Get(ctx, client.ObjectKeyFromObject(meant), stored); err != nil {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(target), stored); err != nil {
 			return err
 		}
-		if stored.UID != meant.UID {
-			return apierrors.NewNotFound(corev1.Resource("nodes"), meant.Name)
+		if stored.UID != target.UID {
+			return apierrors.NewNotFound(corev1.Resource("nodes"), target.Name)
 		}
 		node := stored.DeepCopy()
 		if err := change(node); err != nil {
@@ -87,7 +87,7 @@ func (c *cluster) edit(ctx context.Context, meant *corev1.Node, change func(*cor
 	})
 }
 
-// each acts on every node, as kubectl does, whatever becomes of the others.
+// each acts on every node, as kubectl does, even if some fail.
 func each(nodes []*corev1.Node, act func(*corev1.Node) error) error {
 	var errs []error
 	for _, node := range nodes {

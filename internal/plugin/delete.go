@@ -28,7 +28,7 @@ func (a *app) delete() *cobra.Command {
 		Short:   "Drain and remove nodes, and follow them until they are gone",
 		Long:    "Drain and remove nodes, and follow them until they are gone.\n\n" + exitCodes,
 		Example: "  kubectl sundown delete worker-1\n  kubectl sundown delete -l pool=old --deadline=30m --timeout=2h",
-		Args:    a.someNodes,
+		Args:    a.requireNodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			annotations, err := deadlineAnnotation(cmd)
 			if err != nil {
@@ -37,16 +37,16 @@ func (a *app) delete() *cobra.Command {
 			if o.now {
 				annotations[v1alpha1.AnnotationUrgent] = "true"
 			}
-			return a.follow(cmd.Context(), args, following{
-				timeout: o.timeout, skip: !o.wait,
-				first: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
+			return a.follow(cmd.Context(), args, followOptions{
+				timeout: o.timeout, noWait: !o.wait,
+				request: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
 					return c.request(ctx, node, annotations, deleteOptionsFor(node, all))
 				},
 			})
 		},
 	}
-	cmd.Flags().String("deadline", "", "Override disruption budgets to be done by then: a duration or an RFC 3339 time")
-	cmd.Flags().BoolVar(&o.now, "now", false, "Start without waiting for a slot; budgets and grace periods still hold")
+	cmd.Flags().String("deadline", "", "Override PodDisruptionBudgets to finish by then: a duration or an RFC 3339 time")
+	cmd.Flags().BoolVar(&o.now, "now", false, "Start without waiting for a slot; PodDisruptionBudgets and grace periods still apply")
 	cmd.Flags().BoolVar(&o.wait, "wait", true, "Follow the nodes until they are gone")
 	timeoutFlag(cmd, &o.timeout)
 	return cmd
@@ -73,7 +73,7 @@ func annotate(node *corev1.Node, annotations map[string]string) {
 // deleteOptionsFor has the delete converted if several of the nodes are under onDelete: Hold. Kubernetes
 // would drop them all from the load balancers at once, while most still wait for their drain.
 func deleteOptionsFor(node *corev1.Node, all []*corev1.Node) *client.DeleteOptions {
-	// The name alone may be another node's by now.
+	// A new node may have taken the name by now, so require the UID.
 	options := &client.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}}
 	if v1alpha1.Held(node) && slices.ContainsFunc(all, func(other *corev1.Node) bool { return other != node && v1alpha1.Held(other) }) {
 		options.GracePeriodSeconds = new(v1alpha1.GraceConvert)
@@ -98,23 +98,23 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 	}
 	err := c.quiet.Delete(ctx, node.DeepCopy(), options, client.DryRunAll)
 	if err == nil {
-		err = c.confirmKept(ctx, node)
+		err = c.checkDeleteIsSafe(ctx, node)
 	}
-	if err = unlessConverted(err); err == nil {
+	if err = ignoreConverted(err); err == nil {
 		err = store(client.DryRunAll)
 	}
 	if err == nil {
-		err = unlessConverted(c.Delete(ctx, node.DeepCopy(), options))
+		err = ignoreConverted(c.Delete(ctx, node.DeepCopy(), options))
 	}
-	// After the delete, since a deadline on a node that is not leaving would lie in wait for its next removal.
+	// After the delete, since a deadline on a node that is not leaving would silently apply to its next removal.
 	if err == nil {
 		err = store()
 	}
 	return client.IgnoreNotFound(err)
 }
 
-// confirmKept is for a delete that nothing denies, which is safe only if the node is done or our finalizer keeps it.
-func (c *cluster) confirmKept(ctx context.Context, node *corev1.Node) error {
+// checkDeleteIsSafe checks a delete that nothing denied. It is safe only if the node is terminated or has our finalizer.
+func (c *cluster) checkDeleteIsSafe(ctx context.Context, node *corev1.Node) error {
 	var live corev1.Node
 	if err := c.Get(ctx, client.ObjectKeyFromObject(node), &live); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (c *cluster) confirmKept(ctx context.Context, node *corev1.Node) error {
 	return errors.New("deleting it would not drain it, because Sundown's webhook is missing or exempts you; see kubectl sundown status")
 }
 
-func unlessConverted(err error) error {
+func ignoreConverted(err error) error {
 	if apierrors.ReasonForError(err) == v1alpha1.ReasonTerminationStarted {
 		return nil
 	}

@@ -9,14 +9,14 @@ import (
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
-// progress is how one node stands.
+// progress is one node's current state.
 type progress struct {
 	nodeStatus
-	ending ending
+	outcome outcome
 }
 
 func (p progress) state() string {
-	if p.ending == cancelled {
+	if p.outcome == cancelled {
 		return string(cancelled)
 	}
 	return p.phase()
@@ -24,7 +24,7 @@ func (p progress) state() string {
 
 func (p progress) String() string {
 	line := "node/" + p.Name + " " + p.state()
-	if p.ending == deleted || p.ending == cancelled {
+	if p.outcome == deleted || p.outcome == cancelled {
 		return line
 	}
 	if p.PodsLeft != nil && *p.PodsLeft > 0 && p.Phase.Disruptive() {
@@ -71,9 +71,9 @@ type plain struct {
 func (d *plain) update(p progress) {
 	if line := p.String(); line != d.last[p.Name] {
 		d.last[p.Name] = line
-		say(d.out, line)
+		printLine(d.out, line)
 	}
 }
 
-func (d *plain) note(line string) { say(d.out, line) }
+func (d *plain) note(line string) { printLine(d.out, line) }
 func (d *plain) close()           {}

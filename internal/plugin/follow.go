@@ -14,17 +14,17 @@ import (
 	"github.com/sundown-dev/sundown/await"
 )
 
-// following is what delete and wait have in common.
-type following struct {
-	// goal is empty for the Node to be gone.
+// followOptions holds what delete and wait have in common.
+type followOptions struct {
+	// goal is the phase to wait for. Empty means until the Node is deleted.
 	goal    v1alpha1.Phase
 	timeout time.Duration
-	// first is done to each of all the nodes, once the watch is open.
-	first func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error
-	skip  bool
+	// request, if set, is called for each node once the watch is open.
+	request func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error
+	noWait  bool
 }
 
-func (a *app) follow(ctx context.Context, args []string, f following) error {
+func (a *app) follow(ctx context.Context, args []string, f followOptions) error {
 	if f.timeout < 0 {
 		return fmt.Errorf("--timeout is %s, and cannot be negative", f.timeout)
 	}
@@ -36,42 +36,42 @@ func (a *app) follow(ctx context.Context, args []string, f following) error {
 	if err != nil {
 		return err
 	}
-	a.sayIfNone(nodes, missing)
+	a.warnIfNone(nodes, missing)
 	for _, name := range missing {
-		say(a.Out, "node/"+name+" not found, so it is gone already")
+		printLine(a.Out, "node/"+name+" not found, so it is gone already")
 	}
 	if len(nodes) == 0 {
 		return nil
 	}
 
 	t := newTracker(nodes, f.goal)
-	w, err := await.Start(ctx, t.sources(c, f.skip), t.observe)
+	w, err := await.Start(ctx, t.sources(c, f.noWait), t.observe)
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
-	if c.leaderless(ctx) {
-		say(a.ErrOut, "Warning: "+noLeader)
+	if c.knownLeaderless(ctx) {
+		printLine(a.ErrOut, "Warning: "+noLeader)
 	}
 	// The display starts after the last request, and many take a while.
-	if f.first != nil && !f.skip && len(nodes) > 1 {
-		say(a.ErrOut, fmt.Sprintf("Requesting the removal of %d nodes", len(nodes)))
+	if f.request != nil && !f.noWait && len(nodes) > 1 {
+		printLine(a.ErrOut, fmt.Sprintf("Requesting the removal of %d nodes", len(nodes)))
 	}
 	failed := each(nodes, func(node *corev1.Node) error {
-		if f.first == nil {
+		if f.request == nil {
 			return nil
 		}
-		err := f.first(ctx, c, node, nodes)
+		err := f.request(ctx, c, node, nodes)
 		if err != nil {
 			t.drop(node)
-		} else if f.skip {
-			say(a.Out, "node/"+node.Name+" removal requested")
+		} else if f.noWait {
+			printLine(a.Out, "node/"+node.Name+" removal requested")
 		}
 		return err
 	})
-	// The others may take hours, so the bad news comes now. After Ctrl-C, it tells which nodes were left out.
+	// The others may take hours, so report failures now. After Ctrl-C, they show which nodes were not requested.
 	if failed != nil {
-		a.complain(failed)
+		a.printError(failed)
 	}
 	if len(t.followed) == 0 && ctx.Err() == nil {
 		return exit(ExitError)
@@ -87,7 +87,7 @@ func (a *app) follow(ctx context.Context, args []string, f following) error {
 	return exit(code)
 }
 
-func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object], t *tracker, f following) (ExitCode, error) {
+func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object], t *tracker, f followOptions) (ExitCode, error) {
 	limited := ctx
 	if f.timeout > 0 {
 		var cancel context.CancelFunc
@@ -95,21 +95,21 @@ func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object],
 		defer cancel()
 	}
 	condition, view := await.None[client.Object](), display(silent{})
-	if !f.skip {
+	if !f.noWait {
 		condition, view = t.done, newDisplay(a.Out)
 	}
-	t.showOn(view)
+	t.startDisplay(view)
 	_, err := w.Until(limited, condition)
 	view.close()
 
 	switch {
 	case ctx.Err() != nil:
-		say(a.ErrOut, "Stopped watching. The removal goes on: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
+		printLine(a.ErrOut, "Stopped watching. The removal continues: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
 		return ExitInterrupted, nil
 	case errors.Is(err, context.DeadlineExceeded):
-		say(a.ErrOut, fmt.Sprintf("Timed out after %s. The removal goes on.", f.timeout))
-		for _, line := range t.whatIsLeft() {
-			say(a.ErrOut, line)
+		printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The removal continues.", f.timeout))
+		for _, line := range t.describeRemaining() {
+			printLine(a.ErrOut, line)
 		}
 		return ExitTimeout, nil
 	case t.anyCancelled():

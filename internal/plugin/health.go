@@ -16,7 +16,7 @@ import (
 	"github.com/sundown-dev/sundown/internal/webhookpath"
 )
 
-const noLeader = "no Sundown leader is running, so no node moves on"
+const noLeader = "no Sundown leader is running, so no removal makes progress"
 
 // problems says what is wrong with the installation, and what the user may not check.
 func (c *cluster) problems(ctx context.Context) []string {
@@ -70,8 +70,8 @@ func (c *cluster) hasLeader(ctx context.Context) (bool, error) {
 	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < lasts, nil
 }
 
-// leaderless is false where the user may not look.
-func (c *cluster) leaderless(ctx context.Context) bool {
+// knownLeaderless is false if the user may not read the Lease.
+func (c *cluster) knownLeaderless(ctx context.Context) bool {
 	leading, err := c.hasLeader(ctx)
 	return err == nil && !leading
 }

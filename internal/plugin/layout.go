@@ -16,8 +16,8 @@ import (
 const (
 	essentialWidth = len("  terminable  PODS  DisruptionBudget")
 	sinceWidth     = len("  10m30s")
-	leastName      = 8
-	leastDetail    = 20
+	minNameWidth   = 8
+	minDetailWidth = 20
 )
 
 // layOut fits the nodes on two thirds of the screen, with those that need attention first. A narrow screen
@@ -25,14 +25,14 @@ const (
 func layOut(now time.Time, nodes []progress, width, height int) []string {
 	slices.SortFunc(nodes, func(a, b progress) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.Name, b.Name)) })
 	shown := nodes[:min(len(nodes), max(height*2/3-3, 1))]
-	names, nameWidth := shortNames(nodes, max(width-essentialWidth, leastName))
+	names, nameWidth := shortNames(nodes, max(width-essentialWidth, minNameWidth))
 	spare := width - essentialWidth - nameWidth
 
 	var buffer strings.Builder
 	table := tabwriter.NewWriter(&buffer, 0, 0, 2, ' ', 0)
 	add := func(name, phase, since, pods, blockedBy, detail string) {
 		switch {
-		case spare >= sinceWidth+leastDetail:
+		case spare >= sinceWidth+minDetailWidth:
 			row(table, name, phase, since, pods, blockedBy, detail)
 		case spare >= sinceWidth:
 			row(table, name, phase, since, pods, blockedBy)
@@ -42,7 +42,7 @@ func layOut(now time.Time, nodes []progress, width, height int) []string {
 	}
 	add("NODE", "PHASE", "SINCE", "PODS", "BLOCKED-BY", "DETAIL")
 	for i, n := range shown {
-		if n.ending == deleted || n.ending == cancelled {
+		if n.outcome == deleted || n.outcome == cancelled {
 			add(names[i], n.state(), "-", "-", "-", "-")
 		} else {
 			add(names[i], n.state(), n.age(now), n.pods(), cmp.Or(string(n.BlockedBy), "-"), n.detail(true))
@@ -55,7 +55,7 @@ func layOut(now time.Time, nodes []progress, width, height int) []string {
 		lines = append(lines, fmt.Sprintf("and %d more", hidden))
 	}
 	if len(nodes) > 1 {
-		lines = append(lines, tally(nodes))
+		lines = append(lines, countByState(nodes))
 	}
 	for i := range lines {
 		lines[i] = text.Clip(strings.TrimRight(lines[i], " "), width)
@@ -80,7 +80,7 @@ func shortNames(nodes []progress, room int) (names []string, widest int) {
 
 func (p progress) rank() int {
 	switch {
-	case p.ending != "":
+	case p.outcome != "":
 		return 3
 	case p.Phase.Disruptive():
 		return 0
@@ -90,8 +90,8 @@ func (p progress) rank() int {
 	return 1
 }
 
-// tally counts nodes by state, in the order in which the states first come.
-func tally(nodes []progress) string {
+// countByState counts nodes by state, in the order in which the states first come.
+func countByState(nodes []progress) string {
 	var states []string
 	counts := map[string]int{}
 	for _, n := range nodes {

@@ -20,7 +20,7 @@ func fleet(now time.Time, size int) []progress {
 			Phase: v1alpha1.PhaseTerminable, BlockedBy: v1alpha1.CauseConcurrency, Detail: []string{"\x1b[2J" + strings.Repeat("why ", 50)},
 		}
 	}
-	nodes[0].ending, nodes[0].Deleted = deleted, true
+	nodes[0].outcome, nodes[0].Deleted = deleted, true
 	nodes[size-1].Phase, nodes[size-1].BlockedBy = v1alpha1.PhaseDraining, v1alpha1.CauseDisruptionBudget
 	return nodes
 }

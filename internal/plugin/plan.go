@@ -39,7 +39,7 @@ func (a *app) plan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan (NODE... | -l SELECTOR)",
 		Short: "Show what removing nodes would do, and whether their pods fit elsewhere; change nothing",
-		Args:  a.someNodes,
+		Args:  a.requireNodes,
 	}
 	output := outputFlag(cmd, "json", "yaml")
 	cmd.Flags().String("deadline", "", "Plan as if with this deadline, and name the pods that it would cut short")
@@ -63,7 +63,7 @@ func (a *app) runPlan(ctx context.Context, args []string, annotations map[string
 	if err != nil {
 		return err
 	}
-	a.sayIfNone(nodes, missing)
+	a.warnIfNone(nodes, missing)
 	model, err := c.modelWithout(ctx, nodes)
 	if err != nil {
 		return err
@@ -82,14 +82,14 @@ func (a *app) runPlan(ctx context.Context, args []string, annotations map[string
 	}
 	for i, plan := range report.Nodes {
 		if i > 0 {
-			say(a.Out, "")
+			printLine(a.Out, "")
 		}
 		err = errors.Join(err, a.printPlan(plan))
 	}
 	return errors.Join(err, notFound(missing))
 }
 
-// modelWithout is the cluster as if all these nodes had been asked for, so that none counts on another's room.
+// modelWithout is the cluster as if all these nodes were leaving, so that none counts on another's free capacity.
 func (c *cluster) modelWithout(ctx context.Context, leaving []*corev1.Node) (*placement.Model, error) {
 	all, err := placement.Read(ctx, c)
 	if err != nil {
@@ -125,11 +125,11 @@ func (c *cluster) planFor(ctx context.Context, node *corev1.Node, model *placeme
 func (a *app) printPlan(p nodePlan) error {
 	switch {
 	case p.Unmanaged != "":
-		say(a.Out, fmt.Sprintf("node/%s is unmanaged (%s), so a delete would drain nothing. Under a default policy:", p.Node, p.Unmanaged))
+		printLine(a.Out, fmt.Sprintf("node/%s is unmanaged (%s), so a delete would drain nothing. Under a default policy:", p.Node, p.Unmanaged))
 	case p.Provider.Terminates():
-		say(a.Out, fmt.Sprintf("node/%s, policy %s: provider %s terminates the machine", p.Node, p.Policy, p.Provider))
+		printLine(a.Out, fmt.Sprintf("node/%s, policy %s: provider %s terminates the machine", p.Node, p.Policy, p.Provider))
 	default:
-		say(a.Out, fmt.Sprintf("node/%s, policy %s: the machine keeps running", p.Node, p.Policy))
+		printLine(a.Out, fmt.Sprintf("node/%s, policy %s: the machine keeps running", p.Node, p.Policy))
 	}
 	table := printers.GetNewTabWriter(a.Out)
 	for i := range p.Pods {
@@ -143,25 +143,25 @@ func (a *app) printPlan(p nodePlan) error {
 		return err
 	}
 	if p.Deadline != "" {
-		say(a.Out, "Deadline: "+p.Deadline+", which overrides disruption budgets")
+		printLine(a.Out, "Deadline: "+p.Deadline+", which overrides PodDisruptionBudgets")
 	}
 	if n := len(p.Attachments); n > 0 {
-		say(a.Out, "Would wait for "+text.Count(n, "volume")+" to detach")
+		printLine(a.Out, "Would wait for "+text.Count(n, "volume")+" to detach")
 	}
 	for _, blocker := range p.Blockers {
-		say(a.Out, fmt.Sprintf("Would block (%s): %s", blocker.Cause, blocker.Message))
+		printLine(a.Out, fmt.Sprintf("Would block (%s): %s", blocker.Cause, blocker.Message))
 	}
 	for _, warning := range p.Warnings {
-		say(a.Out, "Caution: "+warning)
+		printLine(a.Out, "Caution: "+warning)
 	}
 	for _, misfit := range p.Misfits {
-		say(a.Out, fmt.Sprintf("Might not fit: pod %s: %s", misfit.Pod, misfit.Reason))
+		printLine(a.Out, fmt.Sprintf("Might not fit: pod %s: %s", misfit.Pod, misfit.Reason))
 	}
 	switch {
 	case p.Left() == 0:
-		say(a.Out, "No pod has to leave.")
+		printLine(a.Out, "No pod has to leave.")
 	case p.Fits:
-		say(a.Out, "Its pods fit elsewhere.")
+		printLine(a.Out, "Its pods fit elsewhere.")
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ const (
 	ExitInterrupted ExitCode = 130
 )
 
-// exit ends the plugin with a code, when all has been said.
+// exit ends the plugin with a code, after the message has been printed.
 type exit ExitCode
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
@@ -47,7 +47,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	a := &app{IOStreams: streams, config: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
 		Use:               "sundown",
-		Short:             "See and steer the removal of nodes",
+		Short:             "Show and control the removal of nodes",
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sundown"},
 		Version:           version.String(),
 		SilenceUsage:      true,
@@ -66,7 +66,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	root.SetErr(streams.ErrOut)
 
 	err := root.ExecuteContext(ctx)
-	if code, said := errors.AsType[exit](err); said {
+	if code, reported := errors.AsType[exit](err); reported {
 		return ExitCode(code)
 	}
 	switch {
@@ -75,20 +75,20 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	case ctx.Err() != nil:
 		return ExitInterrupted
 	}
-	a.complain(err)
+	a.printError(err)
 	return ExitError
 }
 
-func (a *app) complain(err error) {
+func (a *app) printError(err error) {
 	for line := range strings.Lines(err.Error()) {
 		if line = text.Line(line); line != "" {
-			say(a.ErrOut, "error: "+line)
+			printLine(a.ErrOut, "error: "+line)
 		}
 	}
 }
 
-// say writes one line of printable text, keeping its indent. A reader that has gone ends the plugin by SIGPIPE.
-func say(w io.Writer, line string) {
+// printLine writes one line of printable text, keeping its indent. A reader that has gone ends the plugin by SIGPIPE.
+func printLine(w io.Writer, line string) {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " "))]
 	_, _ = fmt.Fprintln(w, indent+text.Line(line))
 }

@@ -15,14 +15,14 @@ import (
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
-var errNothingOfOurs = errors.New("nothing to release")
+var errNothingToRelease = errors.New("nothing to release")
 
 func (a *app) release() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "release (NODE... | -l SELECTOR)",
-		Short: "Undo everything of Sundown's on nodes, finalizer included, without the controller",
-		Args:  a.someNodes,
+		Short: "Undo all of Sundown's changes to nodes, including its finalizer, without the controller",
+		Args:  a.requireNodes,
 		RunE:  func(cmd *cobra.Command, args []string) error { return a.runRelease(cmd.Context(), args, force) },
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "Release even a node whose machine may be terminating, or whose running pods would be lost")
@@ -43,45 +43,45 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 	if err != nil {
 		return err
 	}
-	a.sayIfNone(nodes, missing)
+	a.warnIfNone(nodes, missing)
 
 	released := false
 	err = each(nodes, func(node *corev1.Node) error {
 		var unreadable error
 		err := c.edit(ctx, node, func(n *corev1.Node) error {
 			if !force {
-				if err := c.harmOfRelease(ctx, n); err != nil {
-					return fmt.Errorf("%w; to release it all the same, add --force", err)
+				if err := c.checkSafeToRelease(ctx, n); err != nil {
+					return fmt.Errorf("%w; to release it anyway, add --force", err)
 				}
 			}
 			before := n.DeepCopy()
 			if unreadable = v1alpha1.Release(n); equality.Semantic.DeepEqual(before, n) {
-				return errNothingOfOurs
+				return errNothingToRelease
 			}
 			return nil
 		})
 		switch {
-		case errors.Is(err, errNothingOfOurs):
-			say(a.Out, "node/"+node.Name+" carries nothing of Sundown's")
+		case errors.Is(err, errNothingToRelease):
+			printLine(a.Out, "node/"+node.Name+" has nothing to release")
 			return nil
 		case err == nil && unreadable != nil:
-			say(a.Out, "node/"+node.Name+" released; its record was unreadable, so check its cordon and load balancer label yourself")
+			printLine(a.Out, "node/"+node.Name+" released; its record was unreadable, so check its cordon and load balancer label yourself")
 		case err == nil:
-			say(a.Out, "node/"+node.Name+" released")
+			printLine(a.Out, "node/"+node.Name+" released")
 		}
 		released = released || err == nil
 		return err
 	})
 	if leading, _ := c.hasLeader(ctx); released && leading {
-		say(a.ErrOut, "Warning: Sundown is running, and takes on again every node that a policy matches; to keep one out, annotate it "+v1alpha1.AnnotationUnmanaged+"=true")
+		printLine(a.ErrOut, "Warning: Sundown is running, and will again manage every node that a policy matches; to exclude one, annotate it "+v1alpha1.AnnotationUnmanaged+"=true")
 	}
 	return errors.Join(err, notFound(missing))
 }
 
-// harmOfRelease returns what releasing the node would lose.
-func (c *cluster) harmOfRelease(ctx context.Context, node *corev1.Node) error {
+// checkSafeToRelease returns an error that says what releasing the node would lose, if anything.
+func (c *cluster) checkSafeToRelease(ctx context.Context, node *corev1.Node) error {
 	if v1alpha1.Committed(node) {
-		return errors.New("its removal is committed, so its machine may be terminating, and nothing would follow that up")
+		return errors.New("its removal is committed, so its machine may be terminating, and nothing would finish the removal")
 	}
 	if _, err := v1alpha1.ReadState(node); err != nil {
 		return fmt.Errorf("what was changed on it cannot be undone: %w", err)
@@ -94,7 +94,7 @@ func (c *cluster) harmOfRelease(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	if pods = slices.DeleteFunc(pods, func(p corev1.Pod) bool { return drain.Finished(&p) || drain.Stays(&p) }); len(pods) > 0 {
-		return fmt.Errorf("it has been deleted, so without the finalizer it goes at once, from under %s", text.Count(len(pods), "running pod"))
+		return fmt.Errorf("it has been deleted, so without the finalizer it would disappear at once, with %s still on it", text.Count(len(pods), "running pod"))
 	}
 	return nil
 }

@@ -43,8 +43,8 @@ func (a *app) selection(args []string) (selection, error) {
 	return s, nil
 }
 
-// someNodes keeps a forgotten argument from meaning every node.
-func (a *app) someNodes(_ *cobra.Command, args []string) error {
+// requireNodes keeps a forgotten argument from meaning every node.
+func (a *app) requireNodes(_ *cobra.Command, args []string) error {
 	if len(args) == 0 && strings.TrimSpace(a.selector) == "" {
 		return errors.New("name at least one node, or select some with -l")
 	}
@@ -90,9 +90,9 @@ func notFound(missing []string) error {
 	return errors.Join(errs...)
 }
 
-func (a *app) sayIfNone(nodes []*corev1.Node, missing []string) {
+func (a *app) warnIfNone(nodes []*corev1.Node, missing []string) {
 	if len(nodes)+len(missing) == 0 {
-		say(a.ErrOut, "No nodes found")
+		printLine(a.ErrOut, "No nodes found")
 	}
 }
 

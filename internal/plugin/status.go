@@ -37,7 +37,7 @@ func (a *app) status() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.runStatus(cmd.Context(), args, o) },
 	}
 	o.output = outputFlag(cmd, "json", "yaml", "wide", "name")
-	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Go on, and print each node again when it changes")
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Keep watching, and print each node again when it changes")
 	cmd.Flags().BoolVar(&o.noHeaders, "no-headers", false, "Leave out the table's header")
 	return cmd
 }
@@ -47,7 +47,7 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 	if err != nil {
 		return err
 	}
-	b := &board{scene: newScene(), selected: selected, nodes: map[string]*corev1.Node{}}
+	b := &statusTable{podIndex: newPodIndex(), selected: selected, nodes: map[string]*corev1.Node{}}
 	w, err := await.Start(ctx, await.Merge(c.nodesNamed(selected.names), b.source(c, selected.names)), b.observe)
 	if err != nil {
 		return err
@@ -60,13 +60,13 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 		err = encode(a.Out, o.output, report)
 	} else {
 		for _, problem := range report.Problems {
-			say(a.ErrOut, "Warning: "+problem)
+			printLine(a.ErrOut, "Warning: "+problem)
 		}
 		err = show(report.Nodes)
 	}
 	missing := slices.DeleteFunc(slices.Clone(selected.names), func(name string) bool { return b.nodes[name] != nil })
 	if len(report.Nodes)+len(missing) == 0 && !o.output.structured() {
-		say(a.ErrOut, "No nodes found")
+		printLine(a.ErrOut, "No nodes found")
 	}
 	if err = errors.Join(err, notFound(missing)); err != nil || !o.watch {
 		return err
@@ -75,32 +75,32 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 	for _, status := range report.Nodes {
 		b.shown[status.Name] = status
 	}
-	_, err = w.Until(ctx, func(await.State[client.Object]) (bool, error) { return false, show(b.news()) })
+	_, err = w.Until(ctx, func(await.State[client.Object]) (bool, error) { return false, show(b.takeChanges()) })
 	return err
 }
 
-// board keeps the selected nodes, and tells which have changed.
-type board struct {
-	*scene
+// statusTable keeps the selected nodes, and collects the rows that have changed.
+type statusTable struct {
+	*podIndex
 	selected selection
 	nodes    map[string]*corev1.Node
 	shown    map[string]nodeStatus
 	changed  []nodeStatus
 }
 
-func (b *board) observe(e event) {
-	b.scene.observe(e)
+func (b *statusTable) observe(e event) {
+	b.podIndex.observe(e)
 	switch object := e.Object.(type) {
 	case *corev1.Pod:
 		if node := b.nodes[object.Spec.NodeName]; node != nil {
-			b.note(b.describe(node))
+			b.record(b.describe(node))
 		}
 	case *corev1.Node:
 		// A node that stops matching gets a last row, which shows why.
 		if b.nodes[object.Name] != nil || b.selected.matches(object) {
 			status := b.describe(object)
 			status.Deleted = e.Type == await.Gone
-			b.note(status)
+			b.record(status)
 		}
 		if b.nodes[object.Name] = object; e.Type == await.Gone || !b.selected.matches(object) {
 			delete(b.nodes, object.Name)
@@ -108,18 +108,18 @@ func (b *board) observe(e event) {
 	}
 }
 
-func (b *board) note(status nodeStatus) {
+func (b *statusTable) record(status nodeStatus) {
 	if b.shown != nil && !reflect.DeepEqual(b.shown[status.Name], status) {
 		b.shown[status.Name], b.changed = status, append(b.changed, status)
 	}
 }
 
-func (b *board) news() (changed []nodeStatus) {
+func (b *statusTable) takeChanges() (changed []nodeStatus) {
 	changed, b.changed = b.changed, nil
 	return changed
 }
 
-func (b *board) all() []nodeStatus {
+func (b *statusTable) all() []nodeStatus {
 	all := make([]nodeStatus, 0, len(b.nodes))
 	for _, node := range b.nodes {
 		all = append(all, b.describe(node))
@@ -130,7 +130,7 @@ func (b *board) all() []nodeStatus {
 
 // statusPrinter returns a function that prints rows, under one header.
 func (a *app) statusPrinter(o statusOptions) func([]nodeStatus) error {
-	table, headed := printers.GetNewTabWriter(a.Out), o.noHeaders
+	table, headerDone := printers.GetNewTabWriter(a.Out), o.noHeaders
 	return func(nodes []nodeStatus) error {
 		for _, n := range nodes {
 			switch {
@@ -139,11 +139,11 @@ func (a *app) statusPrinter(o statusOptions) func([]nodeStatus) error {
 					return err
 				}
 			case o.output.chosen == "name":
-				say(a.Out, "node/"+n.Name)
+				printLine(a.Out, "node/"+n.Name)
 			default:
-				if !headed {
+				if !headerDone {
 					row(table, "NAME", "POLICY", "PHASE", "SINCE", "PODS", "BLOCKED-BY", "DETAIL")
-					headed = true
+					headerDone = true
 				}
 				row(table, n.Name, cmp.Or(n.Policy, "<none>"), n.phase(), n.age(time.Now()), n.pods(),
 					cmp.Or(string(n.BlockedBy), "-"), n.detail(o.output.chosen == "wide"))
@@ -161,7 +161,7 @@ func (n nodeStatus) detail(wide bool) string {
 	lines := n.Detail
 	if !wide && len(lines) > 0 {
 		cause, _, _ := strings.Cut(lines[0], "; ")
-		lines = []string{text.Clip(cause, 120)}
+		lines = []string{text.Clip(cause, 135)}
 	}
 	const notReady = "the node is not Ready"
 	if n.NotReady && !n.Deleted && !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, notReady) }) {

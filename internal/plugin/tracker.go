@@ -13,26 +13,26 @@ import (
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
-// ending is how following a node has ended; empty while it has not.
-type ending string
+// outcome is how following a node has ended; empty while it has not.
+type outcome string
 
 const (
-	reached   ending = "reached"
-	deleted   ending = "deleted"
-	cancelled ending = "cancelled"
+	reached   outcome = "reached"
+	deleted   outcome = "deleted"
+	cancelled outcome = "cancelled"
 )
 
 // followed is one Node, by UID.
 type followed struct {
 	node *corev1.Node
-	// seen is set once the watch has shown the node, and leaving once it has shown it on its way.
+	// seen is set once the watch has shown the node, and leaving once it has shown it being removed.
 	seen, leaving bool
-	ending        ending
+	outcome       outcome
 }
 
-// tracker observes events and tells a display how the nodes are getting on.
+// tracker observes events and tells a display each node's progress.
 type tracker struct {
-	*scene
+	*podIndex
 	goal     v1alpha1.Phase
 	followed []*followed
 	byName   map[string]*followed
@@ -40,7 +40,7 @@ type tracker struct {
 }
 
 func newTracker(nodes []*corev1.Node, goal v1alpha1.Phase) *tracker {
-	t := &tracker{scene: newScene(), goal: goal, byName: map[string]*followed{}, display: silent{}}
+	t := &tracker{podIndex: newPodIndex(), goal: goal, byName: map[string]*followed{}, display: silent{}}
 	for _, node := range nodes {
 		f := &followed{node: node}
 		t.followed, t.byName[node.Name] = append(t.followed, f), f
@@ -53,8 +53,8 @@ func (t *tracker) drop(node *corev1.Node) {
 	delete(t.byName, node.Name)
 }
 
-// showOn starts the display with how things stand. Events from before it are old news.
-func (t *tracker) showOn(d display) {
+// startDisplay starts the display with the current state. Earlier Kubernetes Events are not shown.
+func (t *tracker) startDisplay(d display) {
 	t.display = d
 	for _, f := range t.followed {
 		t.show(f)
@@ -63,26 +63,26 @@ func (t *tracker) showOn(d display) {
 
 func (t *tracker) show(f *followed) {
 	status := t.describe(f.node)
-	status.Deleted = f.ending == deleted
-	t.display.update(progress{nodeStatus: status, ending: f.ending})
+	status.Deleted = f.outcome == deleted
+	t.display.update(progress{nodeStatus: status, outcome: f.outcome})
 }
 
 func (t *tracker) observe(e event) {
-	t.scene.observe(e)
+	t.podIndex.observe(e)
 	switch object := e.Object.(type) {
 	case nil: // Synced
 		for _, f := range t.followed {
 			if !f.seen {
-				f.ending = deleted
+				f.outcome = deleted
 			}
 		}
 	case *corev1.Node:
-		if f := t.byName[object.Name]; f != nil && f.ending == "" && f.node.UID == object.UID {
+		if f := t.byName[object.Name]; f != nil && f.outcome == "" && f.node.UID == object.UID {
 			f.advance(object, e.Type == await.Gone, t.goal)
 			t.show(f)
 		}
 	case *corev1.Pod:
-		if f := t.byName[object.Spec.NodeName]; f != nil && f.ending == "" {
+		if f := t.byName[object.Spec.NodeName]; f != nil && f.outcome == "" {
 			t.show(f)
 		}
 	case *corev1.Event:
@@ -95,7 +95,7 @@ func (t *tracker) observe(e event) {
 // isSubjectOf is false for a later node of the same name. Kubelets give the name as the UID, or none.
 func (f *followed) isSubjectOf(e *corev1.Event) bool {
 	uid := e.InvolvedObject.UID
-	return uid == f.node.UID || (f.ending != deleted && (uid == "" || string(uid) == f.node.Name))
+	return uid == f.node.UID || (f.outcome != deleted && (uid == "" || string(uid) == f.node.Name))
 }
 
 func (f *followed) advance(node *corev1.Node, gone bool, goal v1alpha1.Phase) {
@@ -104,29 +104,29 @@ func (f *followed) advance(node *corev1.Node, gone bool, goal v1alpha1.Phase) {
 	f.leaving = phase.Leaving() || node.DeletionTimestamp != nil || v1alpha1.Committed(node)
 	switch order := v1alpha1.Phases(); {
 	case gone:
-		f.ending = deleted
+		f.outcome = deleted
 	case wasLeaving && !f.leaving:
-		f.ending = cancelled
+		f.outcome = cancelled
 	case goal != "" && slices.Index(order, phase) >= slices.Index(order, goal):
-		f.ending = reached
+		f.outcome = reached
 	}
 }
 
 // done is the condition to wait for.
 func (t *tracker) done(await.State[client.Object]) (bool, error) {
-	return !slices.ContainsFunc(t.followed, func(f *followed) bool { return f.ending == "" }), nil
+	return !slices.ContainsFunc(t.followed, func(f *followed) bool { return f.outcome == "" }), nil
 }
 
 func (t *tracker) anyCancelled() bool {
-	return slices.ContainsFunc(t.followed, func(f *followed) bool { return f.ending == cancelled })
+	return slices.ContainsFunc(t.followed, func(f *followed) bool { return f.outcome == cancelled })
 }
 
-// whatIsLeft names, for each node that has not got there, its blockers, pods and finalizers.
-func (t *tracker) whatIsLeft() []string {
-	const fewPods = 10
+// describeRemaining names, for each node that has not reached the goal, its blockers, pods and finalizers.
+func (t *tracker) describeRemaining() []string {
+	const maxPods = 10
 	var lines []string
 	for _, f := range t.followed {
-		if f.ending != "" {
+		if f.outcome != "" {
 			continue
 		}
 		status := t.describe(f.node)
@@ -144,11 +144,11 @@ func (t *tracker) whatIsLeft() []string {
 			continue
 		}
 		pods := t.left(f.node.Name)
-		for _, pod := range pods[:min(len(pods), fewPods)] {
+		for _, pod := range pods[:min(len(pods), maxPods)] {
 			lines = append(lines, "  "+describePod(pod))
 		}
-		if len(pods) > fewPods {
-			lines = append(lines, "  and "+text.Count(len(pods)-fewPods, "other pod"))
+		if len(pods) > maxPods {
+			lines = append(lines, "  and "+text.Count(len(pods)-maxPods, "other pod"))
 		}
 	}
 	return lines

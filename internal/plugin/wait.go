@@ -14,7 +14,7 @@ const exitCodes = "Exits 0 when all are gone (or already were), 2 if a removal w
 
 func (a *app) wait() *cobra.Command {
 	var (
-		f    following
+		f    followOptions
 		goal string
 	)
 	goals := []string{"deleted"}
@@ -26,7 +26,7 @@ func (a *app) wait() *cobra.Command {
 		Short:   "Follow nodes until they are gone, or have reached a phase",
 		Long:    "Follow nodes until they are gone, or have reached a phase.\n\n" + exitCodes,
 		Example: "  kubectl sundown wait worker-1 --for=drained --timeout=10m",
-		Args:    a.someNodes,
+		Args:    a.requireNodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch phase := v1alpha1.Phase(v1alpha1.Normalize(goal)); {
 			case phase == "deleted" || phase == "delete": // the second is kubectl wait's word
@@ -45,5 +45,5 @@ func (a *app) wait() *cobra.Command {
 }
 
 func timeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", 0, "How long to follow, such as 10m; 0 is for ever. A removal goes on after it")
+	cmd.Flags().DurationVar(timeout, "timeout", 0, "How long to follow, such as 10m; 0 means no limit. A removal continues after the timeout")
 }

@@ -27,11 +27,11 @@ type Record struct {
 	Removal string `json:"removal"`
 	// Previous is what the template's annotation held before; nil if there was none.
 	Previous *string `json:"previous,omitempty"`
-	// Revision is the Deployment's before the surge, whose own rollout is the next.
+	// Revision is the Deployment's revision before the surge. The surge's rollout is the next revision.
 	Revision int64 `json:"revision"`
 	// Failure keeps the same removal from surging again, once the restore has wiped out every other trace.
 	Failure Failure `json:"failure,omitzero"`
-	// Withdrawn has the surge undone although its removal goes on. That removal may surge again.
+	// Withdrawn asks for the surge to be undone although its removal continues. That removal may surge again.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 	// RestoreRefused is the API server's answer, if it did not let the template be restored.
 	RestoreRefused string `json:"restoreRefused,omitempty"`
@@ -74,12 +74,12 @@ func (r Record) Failed() bool { return r.Failure.Reason != "" }
 type Failure struct {
 	// Reason is a clause about the Deployment, such as "its rollout has stalled".
 	Reason string `json:"reason"`
-	// At is when the rollout counts as failed. For a fresh refusal, that is still to come.
+	// At is when the rollout counts as failed. For a recent refusal, it is in the future.
 	At time.Time `json:"at"`
 }
 
 // Underway reports whether the named removal is the node's current one. If the node's state cannot be
-// read, it may be.
+// read, it assumes so.
 func Underway(removal string, node *corev1.Node) bool {
 	id, ours := strings.CutPrefix(removal, node.Name+"@")
 	if !ours {
@@ -89,7 +89,7 @@ func Underway(removal string, node *corev1.Node) bool {
 	return err != nil || (state.Removal != nil && state.Removal.ID() == id)
 }
 
-// Annotations returns those of the Deployment's own annotations that bear on a surge, for a cache that keeps no others.
+// Annotations returns those of the Deployment's own annotations that affect a surge, for a cache that keeps no others.
 func Annotations(d *appsv1.Deployment) map[string]string {
 	kept := map[string]string{}
 	for _, key := range []string{v1alpha1.AnnotationSurge, v1alpha1.AnnotationSurgeState, annotationRevision} {

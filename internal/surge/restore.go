@@ -21,9 +21,9 @@ type Step struct {
 // Writes reports whether the step changes the Deployment.
 func (s Step) Writes() bool { return s.Restore || s.Forget || s.Failure != nil }
 
-// Next decides the step. Underway says whether the record's removal still is.
+// Next decides the step. underway says whether the record's removal is still in progress.
 func Next(now time.Time, d *appsv1.Deployment, record Record, underway bool) Step {
-	// A later revision is somebody else's edit or undo, which is theirs to finish even if it kept our annotation.
+	// A later revision is someone else's edit or undo. Leave it alone, even if it kept our annotation.
 	ours := Value(d) == record.Removal && revisionOf(d) <= record.Revision+1
 	// Only an observed status can tell whether the surge's ReplicaSet, once it exists, has a Ready pod.
 	started := revisionOf(d) > record.Revision

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// refusalGrace lets a passing refusal pass, such as by a quota that still counts a pod that has just stopped.
+	// refusalGrace allows for a temporary refusal, such as from a quota that still counts a pod that has just stopped.
 	refusalGrace = 5 * time.Second
 	// maxQuote leaves room in a blocker for the names and the fix.
 	maxQuote = 350

@@ -11,7 +11,7 @@ import (
 const ellipsis = "..."
 
 // Line returns s as one line of printable text. White space becomes single spaces, and whatever
-// could steer a terminal (control and format characters, invalid UTF-8) becomes U+FFFD.
+// could control a terminal (control and format characters, invalid UTF-8) becomes U+FFFD.
 func Line(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
@@ -21,7 +21,7 @@ func Line(s string) string {
 	}, strings.Join(strings.Fields(s), " "))
 }
 
-// Clip shortens s to at most limit bytes, never inside a character, and shows where it did.
+// Clip shortens s to at most limit bytes, never inside a character, and marks the cut with an ellipsis.
 func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s

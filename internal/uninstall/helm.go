@@ -37,7 +37,7 @@ func StartedByHelm(ctx context.Context, c client.Reader, key client.ObjectKey) (
 	return startedByHelm(job.ObjectMeta, account.ObjectMeta), nil
 }
 
-// startedByHelm knows Helm by its name, as in helm-controller, or as the program that installed the release.
+// startedByHelm recognizes Helm by a field manager's name, as in helm-controller, or as the manager that installed the release.
 func startedByHelm(job, installed metav1.ObjectMeta) bool {
 	isHelm := func(manager string) bool {
 		return strings.Contains(strings.ToLower(manager), "helm") ||

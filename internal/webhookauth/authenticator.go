@@ -60,7 +60,7 @@ type Authenticator struct {
 	mu    sync.Mutex
 	mode  mode
 	known snapshot
-	// alsoAccepted are secret paths that are just ahead of the watch or just behind it, each with its end.
+	// alsoAccepted are secret paths that are just ahead of the watch or just behind it, each with its expiry.
 	alsoAccepted map[string]time.Time
 	// writeRefused is set once the API server has refused to change this version of the configuration.
 	writeRefused bool
@@ -96,7 +96,7 @@ func (a *Authenticator) Run(ctx context.Context) {
 			a.update(func() { a.mode = disabled })
 			a.log.Error(errors.New("missing permissions: "+strings.Join(missing, ", ")+"; apply config/rbac"), unauthenticated)
 		} else if err == nil {
-			err = a.watch(quiet(ctx))
+			err = a.watch(withoutLogging(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			a.log.Error(err, "cannot watch the webhook configuration")
@@ -123,7 +123,7 @@ func (a *Authenticator) watch(ctx context.Context) error {
 		return source(ctx, func(e await.Event[client.Object]) {
 			a.update(func() { a.observe(e) })
 			if e.Type == await.Synced {
-				group.Go(func() error { return a.keepPath(ctx) })
+				group.Go(func() error { return a.maintainPath(ctx) })
 			}
 		})
 	})
@@ -165,7 +165,7 @@ func (a *Authenticator) observe(e await.Event[client.Object]) {
 	a.known.rolledOut = a.known.stillRolledOut(time.Now())
 }
 
-// update makes a change under the lock, and has the path looked at again.
+// update makes a change under the lock, and triggers a new decision about the path.
 func (a *Authenticator) update(change func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -185,17 +185,17 @@ func (a *Authenticator) acceptBriefly(path string) {
 	}
 }
 
-// closing needs the lock. It says whether the API server calls a guessable path that this replica is replacing.
+// replacingGuessablePath needs the lock. It says whether the API server calls a guessable path that this replica is replacing.
 // If that write is refused, deletes are answered there after all: an upgrade must not stop them.
-func (a *Authenticator) closing() bool {
-	return !webhookpath.IsSecret(webhookpath.Of(a.known.configuration)) && !a.writeRefused && decide(time.Now(), a.known).action != keepPath
+func (a *Authenticator) replacingGuessablePath() bool {
+	return !webhookpath.IsSecret(webhookpath.Of(a.known.configuration)) && !a.writeRefused && decide(time.Now(), a.known).action != maintainPath
 }
 
 // Ready is a readiness check. Once it has passed it always does, since all replicas would fail it together.
 func (a *Authenticator) Ready(*http.Request) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.wasReady && (a.mode == starting || a.closing()) {
+	if !a.wasReady && (a.mode == starting || a.replacingGuessablePath()) {
 		return errors.New("the webhook's path is not set yet")
 	}
 	a.wasReady = true
@@ -207,5 +207,5 @@ func (a *Authenticator) Enforcing() bool {
 	return !a.accepts(webhookpath.Fixed) && !a.accepts(webhookpath.Unset)
 }
 
-// quiet keeps client-go from logging the bodies of requests, which hold the path, as it does at high verbosity.
-func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
+// withoutLogging keeps client-go from logging the bodies of requests, which hold the path, as it does at high verbosity.
+func withoutLogging(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }

@@ -45,7 +45,7 @@ func (s snapshot) stillRolledOut(now time.Time) bool {
 type action int
 
 const (
-	keepPath action = iota
+	maintainPath action = iota
 	setSecretPath
 	setFixedPath
 )
@@ -96,7 +96,7 @@ func decide(now time.Time, s snapshot) decision {
 }
 
 // olderReplica returns a pod that may serve only the fixed path, and the end of its grace if it is stopping.
-// After that it no longer counts: on a dead node it would stay Running for ever.
+// After that it no longer counts: on a dead node it would stay Running forever.
 func olderReplica(now time.Time, replicas []*corev1.Pod) (*corev1.Pod, time.Time) {
 	for _, pod := range replicas {
 		switch {

@@ -63,7 +63,7 @@ func TestWhoSetsWhichPath(t *testing.T) {
 		require.Equal(t, c.after, max(0, d.until.Sub(now)), name)
 
 		c.given.configuration.Labels = nil
-		require.Equal(t, keepPath, decide(now, c.given).action, "%s, without the label", name)
+		require.Equal(t, maintainPath, decide(now, c.given).action, "%s, without the label", name)
 	}
 	require.Zero(t, decide(now, snapshot{leading: true}))
 }

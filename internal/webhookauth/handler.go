@@ -20,8 +20,8 @@ const readTimeout = time.Second
 
 type calledPath struct{}
 
-// Route has the handler that mux has for the fixed path serve the unset path and the secret ones too. So a secret
-// is never registered, which would make it a label of controller-runtime's metrics.
+// Route sends calls to the unset path and to secret paths to mux's handler for the fixed path. A secret path is
+// never registered with mux, because controller-runtime would then publish it as a metric label.
 //
 // A replica that does not authenticate needs this as well, as it can run beside one that does.
 func Route(mux *http.ServeMux) {
@@ -61,7 +61,7 @@ func refusal(context.Context, admission.Request) admission.Response {
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
 		Code: http.StatusTooManyRequests, Reason: metav1.StatusReasonTooManyRequests, Details: &metav1.StatusDetails{RetryAfterSeconds: 1},
 		Message: "nothing was deleted: Sundown answers only calls to the path in ValidatingWebhookConfiguration " +
-			webhookpath.ConfigurationName + ", which may just have changed; try again, and if this goes on, see Sundown's log",
+			webhookpath.ConfigurationName + ", which may just have changed; try again, and if this persists, check Sundown's log",
 	}}}
 }
 
@@ -76,13 +76,13 @@ func (a *Authenticator) accepts(path string) bool {
 			return true
 		}
 	}
-	return same(path, webhookpath.Of(a.known.configuration)) && !a.closing()
+	return same(path, webhookpath.Of(a.known.configuration)) && !a.replacingGuessablePath()
 }
 
 // acceptsAfterRead covers a watch that trails the API server. Calls that wait for one read share its result.
-// Reads are rationed, so a caller who guesses cannot make Sundown poll.
+// Reads are rate-limited, so a caller who guesses cannot make Sundown poll.
 func (a *Authenticator) acceptsAfterRead(ctx context.Context, path string) bool {
-	ctx, cancel := context.WithTimeout(quiet(ctx), readTimeout)
+	ctx, cancel := context.WithTimeout(withoutLogging(ctx), readTimeout)
 	defer cancel()
 	select {
 	case a.reading <- struct{}{}:

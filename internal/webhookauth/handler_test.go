@@ -110,5 +110,5 @@ func TestAGuessablePathThatComesBackOpensNothingUnlessTheReleaseDoesToo(t *testi
 	a.observe(await.Event[client.Object]{Type: await.Changed, Object: released})
 	require.True(t, served(a, webhookpath.Fixed))
 	a.observe(await.Event[client.Object]{Type: await.Changed, Object: configurationWith(webhookpath.Fixed)})
-	require.Equal(t, keepPath, decide(time.Now(), a.known).action, "the next upgrade has older replicas again")
+	require.Equal(t, maintainPath, decide(time.Now(), a.known).action, "the next upgrade has older replicas again")
 }

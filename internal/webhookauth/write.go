@@ -19,13 +19,13 @@ const (
 	writeTimeout = 10 * time.Second
 )
 
-// keepPath carries out each decision until ctx ends.
-func (a *Authenticator) keepPath(ctx context.Context) error {
+// maintainPath carries out each decision until ctx ends.
+func (a *Authenticator) maintainPath(ctx context.Context) error {
 	var (
 		elected = a.options.Elected
 		backoff = firstBackoff
-		// spent is a resourceVersion that a write has overtaken, so the watch is about to bring the next.
-		spent, open string
+		// staleVersion is a resourceVersion that a write has replaced. The watch is about to deliver the new one.
+		staleVersion, open string
 	)
 	for {
 		a.mu.Lock()
@@ -36,11 +36,11 @@ func (a *Authenticator) keepPath(ctx context.Context) error {
 		}
 		open = d.open
 
-		if configuration != nil && configuration.ResourceVersion != spent {
+		if configuration != nil && configuration.ResourceVersion != staleVersion {
 			switch wrote, err := a.write(ctx, configuration, d.action); {
 			case ctx.Err() != nil:
 			case wrote || apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-				spent, backoff = configuration.ResourceVersion, firstBackoff
+				staleVersion, backoff = configuration.ResourceVersion, firstBackoff
 			case err != nil:
 				a.reportFailure(err)
 				d.until, backoff = time.Now().Add(backoff), min(2*backoff, maxBackoff)
@@ -65,8 +65,8 @@ func (a *Authenticator) keepPath(ctx context.Context) error {
 
 // write sends at most one patch.
 func (a *Authenticator) write(ctx context.Context, read *admissionregistrationv1.ValidatingWebhookConfiguration, do action) (wrote bool, err error) {
-	if do == keepPath {
-		return a.disown(ctx, read)
+	if do == maintainPath {
+		return a.dropOwnership(ctx, read)
 	}
 	path, next := webhookpath.Fixed, read.DeepCopy()
 	if do == setSecretPath {
@@ -86,9 +86,9 @@ func (a *Authenticator) write(ctx context.Context, read *admissionregistrationv1
 	return true, nil
 }
 
-// disown gives up the ownership of the path. A server-side apply leaves a field that nobody owns alone, and can
+// dropOwnership gives up the ownership of the path. A server-side apply leaves a field that nobody owns alone, and can
 // set it without a conflict, as a rollback has to.
-func (a *Authenticator) disown(ctx context.Context, read *admissionregistrationv1.ValidatingWebhookConfiguration) (wrote bool, err error) {
+func (a *Authenticator) dropOwnership(ctx context.Context, read *admissionregistrationv1.ValidatingWebhookConfiguration) (wrote bool, err error) {
 	ours := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager }
 	if !slices.ContainsFunc(read.ManagedFields, ours) {
 		return false, nil
@@ -101,7 +101,7 @@ func (a *Authenticator) disown(ctx context.Context, read *admissionregistrationv
 	return next.ResourceVersion != read.ResourceVersion, nil
 }
 
-// patch is paced, in case another tool undoes each write.
+// patch is rate-limited, in case another tool undoes each write.
 func (a *Authenticator) patch(ctx context.Context, read, next *admissionregistrationv1.ValidatingWebhookConfiguration) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -113,7 +113,7 @@ func (a *Authenticator) patch(ctx context.Context, read, next *admissionregistra
 
 func (a *Authenticator) reportFailure(err error) {
 	a.mu.Lock()
-	// An answer, unlike a lost connection, may stay the same for ever: another webhook can be down, or deny the write.
+	// An answer, unlike a lost connection, may stay the same forever: another webhook can be down, or deny the write.
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	a.writeRefused = a.writeRefused || answered && !apierrors.IsTooManyRequests(err)
 	a.mu.Unlock()

@@ -31,7 +31,7 @@ const (
 	Unset = "/"
 )
 
-// A secret path holds the time at which it was made, so the configuration is all the state there is.
+// A secret path holds the time at which it was made, so no state is needed outside the configuration.
 var secret = regexp.MustCompile(Fixed + `/([0-9]{1,12})-[a-z2-7]{26,}`)
 
 // NewSecret returns a path with at least 128 random bits. The API server takes only lower case.

@@ -78,5 +78,5 @@ func (a *groupAPI) terminate(ctx context.Context, id string, shrink bool) error 
 	_, err := a.client.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 		InstanceId: &id, ShouldDecrementDesiredCapacity: &shrink,
 	})
-	return brief("TerminateInstanceInAutoScalingGroup", err)
+	return withoutRequestID("TerminateInstanceInAutoScalingGroup", err)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/sundown-dev/sundown/provider"
 )
 
-// firstWindow is how long a lone request waits for company.
+// firstWindow is how long a request waits for others to join its batch.
 const firstWindow = 100 * time.Millisecond
 
 // A batcher gathers requests about single keys into calls about many.
@@ -22,13 +22,13 @@ type batcher[V any] struct {
 	// call leaves out the keys that AWS does not know; their callers get the zero V.
 	call    func(ctx context.Context, keys []string) (map[string]V, error)
 	maxKeys int
-	// widest is how far the window may widen during a burst.
-	widest   time.Duration
-	callPace *rate.Limiter
-	// keyPace, if set, is charged for each key.
-	keyPace *rate.Limiter
-	// blamesKey, if set, picks out the errors that one key can cause.
-	blamesKey func(error) bool
+	// maxWindow is how far the window may widen during a burst.
+	maxWindow time.Duration
+	callPace  *rate.Limiter
+	// keyLimiter, if set, is charged for each key.
+	keyLimiter *rate.Limiter
+	// causedByKey, if set, picks out the errors that one key can cause.
+	causedByKey func(error) bool
 
 	mu      sync.Mutex
 	waiting []request[V]
@@ -55,7 +55,7 @@ func (b *batcher[V]) do(ctx context.Context, key string) (value V, err error) {
 	b.mu.Unlock()
 	select {
 	case got := <-r.reply:
-		return got.value, brief(b.action, got.err)
+		return got.value, withoutRequestID(b.action, got.err)
 	case <-ctx.Done():
 		return value, fmt.Errorf("%s: no answer: %w", b.action, ctx.Err())
 	}
@@ -77,10 +77,10 @@ func (b *batcher[V]) gather(opened time.Time) {
 func (b *batcher[V]) takeIfDue(opened time.Time) ([]request[V], time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.sent = slices.DeleteFunc(b.sent, func(at time.Time) bool { return opened.Sub(at) > b.widest })
+	b.sent = slices.DeleteFunc(b.sent, func(at time.Time) bool { return opened.Sub(at) > b.maxWindow })
 	window := firstWindow
 	if len(b.sent) > 0 {
-		window = max(window, min(firstWindow*time.Duration(len(b.sent)+len(b.waiting)), b.widest))
+		window = max(window, min(firstWindow*time.Duration(len(b.sent)+len(b.waiting)), b.maxWindow))
 	}
 	if remaining := window - time.Since(opened); remaining > 0 {
 		return nil, remaining
@@ -90,7 +90,7 @@ func (b *batcher[V]) takeIfDue(opened time.Time) ([]request[V], time.Duration) {
 	return requests, 0
 }
 
-// send answers every request of the batch whose caller is still there.
+// send answers every request of the batch whose caller is still waiting.
 func (b *batcher[V]) send(batch []request[V]) {
 	ctx, cancel := context.WithDeadline(context.Background(), earliestDeadline(live(batch)))
 	defer cancel()
@@ -98,7 +98,7 @@ func (b *batcher[V]) send(batch []request[V]) {
 	for attempt := 0; throttled(err) && backOff(ctx, attempt); attempt++ {
 		values, err = b.attempt(ctx, batch)
 	}
-	if b.blamesKey != nil && b.blamesKey(err) && len(keysOf(batch)) > 1 {
+	if b.causedByKey != nil && b.causedByKey(err) && len(keysOf(batch)) > 1 {
 		for _, part := range split(batch, err) {
 			go b.send(part)
 		}
@@ -111,8 +111,8 @@ func (b *batcher[V]) send(batch []request[V]) {
 
 func (b *batcher[V]) attempt(ctx context.Context, batch []request[V]) (map[string]V, error) {
 	err := wait(ctx, b.callPace, 1)
-	if err == nil && b.keyPace != nil {
-		err = wait(ctx, b.keyPace, len(keysOf(live(batch))))
+	if err == nil && b.keyLimiter != nil {
+		err = wait(ctx, b.keyLimiter, len(keysOf(live(batch))))
 	}
 	if err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (b *batcher[V]) attempt(ctx context.Context, batch []request[V]) (map[strin
 	}
 	values, err := b.call(ctx, keys)
 	for _, r := range batch {
-		// A dropped caller must not read "no such key" into an answer that was never about it.
+		// A caller that was dropped from the call gets an error, since an empty result would mean "no such key".
 		if _, asked := slices.BinarySearch(keys, r.key); !asked {
 			r.answer(reply[V]{err: r.ctx.Err()})
 		}
@@ -140,7 +140,7 @@ func (r request[V]) answer(with reply[V]) {
 	}
 }
 
-// split divides a batch that failed for the sake of some of its keys. The error's text only guides where to cut:
+// split divides a batch that failed because of some of its keys. The error's text only guides where to cut:
 // no key is blamed until it has failed alone.
 func split[V any](batch []request[V], err error) [][]request[V] {
 	keys := keysOf(batch)

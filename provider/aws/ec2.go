@@ -26,8 +26,8 @@ func newEC2API(client *ec2.Client) *ec2API {
 		action: "DescribeInstances", call: api.describe, maxKeys: 200, callPace: within(100, 20),
 	}
 	api.terminations = &batcher[provider.State]{
-		action: "TerminateInstances", call: api.terminate, maxKeys: 500, widest: 10 * time.Second,
-		callPace: within(100, 5), keyPace: within(1000, 20), blamesKey: rejectsInstance,
+		action: "TerminateInstances", call: api.terminate, maxKeys: 500, maxWindow: 10 * time.Second,
+		callPace: within(100, 5), keyLimiter: within(1000, 20), causedByKey: rejectsInstance,
 	}
 	return api
 }
@@ -77,7 +77,7 @@ func (a *ec2API) protected(ctx context.Context, id string) (bool, error) {
 			return out.DisableApiTermination != nil && sdk.ToBool(out.DisableApiTermination.Value), nil
 		}
 		if !throttled(err) || !backOff(ctx, attempt) {
-			return false, brief("DescribeInstanceAttribute", err)
+			return false, withoutRequestID("DescribeInstanceAttribute", err)
 		}
 	}
 }

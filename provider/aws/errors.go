@@ -41,8 +41,8 @@ func rejectsInstance(err error) bool {
 	return code == codeProtected || code == codeUnauthorized || strings.HasPrefix(code, "InvalidInstanceID")
 }
 
-// brief drops the request's id from AWS's answer, or a node's status would change with every attempt.
-func brief(action string, err error) error {
+// withoutRequestID drops the request's id from AWS's answer, or a node's status would change with every attempt.
+func withoutRequestID(action string, err error) error {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && errorCode(err) != "" {
 		return fmt.Errorf("%s: HTTP %d: %w", action, response.HTTPStatusCode(), response.Err)
 	}

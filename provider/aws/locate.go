@@ -79,7 +79,7 @@ func checkOwner(instance *ec2types.Instance, machine provider.Machine, clusterTa
 	host, _, _ := strings.Cut(dnsName, ".")
 	named := machine.Node != "" && slices.Contains([]string{dnsName, host, id}, machine.Node)
 	tagged := slices.ContainsFunc(instance.Tags, func(tag ec2types.Tag) bool { return sdk.ToString(tag.Key) == clusterTag })
-	// An instance loses its name and its tags on the way out.
+	// An instance loses its name and its tags while it terminates.
 	state := stateOf(instance.State)
 	fading := state == provider.Gone || state == provider.Terminating && machine.Seen
 

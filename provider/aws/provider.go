@@ -31,7 +31,7 @@ type Provider struct {
 	ec2      *ec2API
 	groups   *groupAPI
 	absences absences
-	turns    turns
+	locks    instanceLocks
 }
 
 // New reads the SDK's configuration. It makes no network call.
@@ -51,7 +51,7 @@ func New(ctx context.Context, options Options) (*Provider, error) {
 }
 
 func newProvider(cfg sdk.Config, options Options) *Provider {
-	// The SDK's retries would go unpaced, speak for callers that have left, and shrink a group twice.
+	// The SDK's retries would bypass our rate limits, outlive their callers, and could shrink a group twice.
 	cfg.Retryer, cfg.RetryMaxAttempts = func() sdk.Retryer { return sdk.NopRetryer{} }, 0
 	return &Provider{
 		clusterTag: "kubernetes.io/cluster/" + options.ClusterName,
@@ -94,7 +94,7 @@ func (p *Provider) Terminate(ctx context.Context, machine provider.Machine) (pro
 	if err != nil {
 		return "", err
 	}
-	release, err := p.turns.take(ctx, id)
+	release, err := p.locks.acquire(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -107,15 +107,15 @@ func (p *Provider) Terminate(ctx context.Context, machine provider.Machine) (pro
 	case target.group != "":
 		return p.terminateMember(ctx, target, machine)
 	}
-	return p.terminateLoner(ctx, target, machine)
+	return p.terminateStandalone(ctx, target, machine)
 }
 
-func (p *Provider) terminateLoner(ctx context.Context, target target, machine provider.Machine) (provider.State, error) {
+func (p *Provider) terminateStandalone(ctx context.Context, target target, machine provider.Machine) (provider.State, error) {
 	state, err := p.ec2.terminations.do(ctx, target.id)
 	if !rejectsInstance(err) {
 		return state, err
 	}
-	// Somebody may have been quicker, and IAM denies what has lost its tags.
+	// Someone else may have terminated it first. It then has no tags, so IAM denies the call.
 	if now, err := p.locate(ctx, machine); err != nil || now.state != provider.Running {
 		return now.state, err
 	}
@@ -128,8 +128,8 @@ func (p *Provider) terminateLoner(ctx context.Context, target target, machine pr
 	return "", err
 }
 
-// settleFor is how long Auto Scaling is given to show a termination that it may have accepted.
-const settleFor = 5 * time.Second
+// terminateCooldown is how long Auto Scaling is given to show a termination that it may have accepted.
+const terminateCooldown = 5 * time.Second
 
 // terminateMember guards a call that has no idempotency token: each one could shrink the group again.
 func (p *Provider) terminateMember(ctx context.Context, target target, machine provider.Machine) (provider.State, error) {
@@ -146,12 +146,12 @@ func (p *Provider) terminateMember(ctx context.Context, target target, machine p
 		}
 		switch err := p.groups.terminate(ctx, target.id, !machine.Replace); {
 		case err == nil:
-			p.turns.rest(target.id, settleFor)
+			p.locks.setCooldown(target.id, terminateCooldown)
 			return provider.Terminating, nil
 		case errorCode(err) == codeValidation || errorCode(err) == codeAccessDenied:
 			return p.explainRejection(ctx, machine, err)
 		case !throttled(err):
-			p.turns.rest(target.id, settleFor)
+			p.locks.setCooldown(target.id, terminateCooldown)
 			return "", err
 		case !backOff(ctx, attempt):
 			return "", err
@@ -200,5 +200,5 @@ func (p *Provider) checkUnprotected(ctx context.Context, id string) error {
 }
 
 func protectedRefusal(id string) error {
-	return refuse("instance %s has termination protection; lift it with: aws ec2 modify-instance-attribute --instance-id %[1]s --no-disable-api-termination", id)
+	return refuse("instance %s has termination protection; turn it off with: aws ec2 modify-instance-attribute --instance-id %[1]s --no-disable-api-termination", id)
 }

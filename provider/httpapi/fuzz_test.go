@@ -29,7 +29,7 @@ func FuzzReply(f *testing.F) {
 			return
 		}
 		require.Empty(t, state)
-		message := publishable(err, "")
+		message := redact(err, "")
 		require.True(t, utf8.ValidString(message) && !strings.ContainsFunc(message, unicode.IsControl), "%q is not fit for a Node", message)
 		require.LessOrEqual(t, len(message), maxErrorLength)
 	})

@@ -24,7 +24,7 @@ type Request struct {
 	// machine from one that has taken over its Node since.
 	SystemUUID string `json:"systemUUID,omitempty"`
 	MachineID  string `json:"machineID,omitempty"`
-	// Replace asks that the machine's group makes up for it. Otherwise the group shrinks.
+	// Replace asks that the machine's group launches a replacement. Otherwise the group shrinks.
 	Replace bool `json:"replace"`
 }
 

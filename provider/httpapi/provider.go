@@ -104,11 +104,11 @@ func (p *Provider) call(ctx context.Context, to endpoint, machine provider.Machi
 	case err == nil:
 		return state, nil
 	case provider.IsRefusal(err):
-		return "", &provider.Refusal{Message: publishable(err, token)}
+		return "", &provider.Refusal{Message: redact(err, token)}
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("POST %s: no answer: %w", to.url, ctx.Err())
 	}
-	return "", fmt.Errorf("POST %s: %s", to.url, publishable(err, token))
+	return "", fmt.Errorf("POST %s: %s", to.url, redact(err, token))
 }
 
 func (p *Provider) post(ctx context.Context, address, token string, machine provider.Machine) (provider.State, error) {
@@ -173,8 +173,8 @@ func cause(err error) error {
 	return err
 }
 
-// publishable makes an error fit for a Node, which many can read. A server may echo the token.
-func publishable(err error, token string) string {
+// redact makes an error safe to put on a Node, which many users can read. The server may have echoed the token.
+func redact(err error, token string) string {
 	message := err.Error()
 	if token != "" {
 		message = strings.ReplaceAll(message, token, "[token]")

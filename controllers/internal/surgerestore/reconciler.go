@@ -44,7 +44,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	switch {
 	case apierrors.IsConflict(err):
-		// The event of whoever won comes first. The timer is for a conflict that had no winner.
+		// The write that won the conflict normally triggers a reconcile. The timer covers the case where none does.
 		return reconcile.Result{RequeueAfter: 10 * time.Second}, nil
 	case err != nil || step.WakeAt.IsZero():
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -55,7 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) decide(ctx context.Context, d *appsv1.Deployment, record surge.Record) (surge.Step, error) {
 	underway, err := removalUnderway(ctx, r.cached, record)
 	step := surge.Next(time.Now(), d, record, underway)
-	// The retries of a refused restore do not ask again: that would be polling.
+	// Retries of a refused restore skip the live read, which would amount to polling.
 	if err != nil || underway || !step.Writes() || record.RestoreRefused != "" {
 		return step, err
 	}
@@ -106,7 +106,7 @@ func (r *reconciler) apply(ctx context.Context, d *appsv1.Deployment, record sur
 	return errors.Join(err, r.write(ctx, d, record, surge.Step{}))
 }
 
-// write changes the template and the record together, and only on the version that was judged.
+// write changes the template and the record together, and only on the resourceVersion that was read.
 func (r *reconciler) write(ctx context.Context, d *appsv1.Deployment, record surge.Record, step surge.Step) error {
 	var p patch
 	p.Metadata = metadata{ResourceVersion: d.ResourceVersion, Annotations: map[string]*string{v1alpha1.AnnotationSurgeState: nil}}

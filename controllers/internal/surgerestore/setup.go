@@ -43,7 +43,7 @@ func Setup(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).Named("surgerestore").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			// No event tells when an admission policy stops refusing.
+			// No watch event shows when an admission policy stops refusing.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 5*time.Minute),
 		}).
 		For(&appsv1.Deployment{}, builder.WithPredicates(hasRecord)).

@@ -1,6 +1,6 @@
 package kubelet
 
-// The annotations that steer the simulation.
+// The annotations that control the simulation.
 const (
 	// StartAfter, on a pod, is a duration for which it is Running but not Ready.
 	StartAfter = "kubelet.sundown.test/start-after"

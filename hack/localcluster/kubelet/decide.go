@@ -47,7 +47,7 @@ func decide(now time.Time, pod *corev1.Pod, nodeDead bool, seen clocks) decision
 	}
 
 	// The API server sets the grace to 0 before it removes a pod, in a write of its own. So a pod with no grace and
-	// no finalizer is left from a delete that broke off, and needs another.
+	// no finalizer is left from a delete that was interrupted, and needs another.
 	stopped := decision{state: current, remove: grace > 0 || len(pod.Finalizers) == 0}
 	switch {
 	case len(pod.Finalizers) == 0: // about to vanish, so not worth a write

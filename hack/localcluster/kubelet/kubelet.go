@@ -36,11 +36,11 @@ type Kubelets struct {
 	running sync.WaitGroup
 
 	mu   sync.Mutex
-	seen map[cache.ObjectName]sighting
+	seen map[cache.ObjectName]seenPod
 }
 
-// sighting has the UID because a pod's name can be used again.
-type sighting struct {
+// seenPod has the UID because a pod's name can be used again.
+type seenPod struct {
 	uid types.UID
 	clocks
 }
@@ -61,7 +61,7 @@ func Start(ctx context.Context, config *rest.Config) (*Kubelets, error) {
 			&corev1.Pod{}, 0, cache.Indexers{nodeNameField: nodeNameOf}),
 		nodes: cache.NewSharedIndexInformer(cache.NewListWatchFromClient(client.RESTClient(), "nodes", "", fields.Everything()),
 			&corev1.Node{}, 0, cache.Indexers{}),
-		seen: map[cache.ObjectName]sighting{},
+		seen: map[cache.ObjectName]seenPod{},
 	}
 	if err := k.subscribe(); err != nil {
 		return nil, err
@@ -205,7 +205,7 @@ func (k *Kubelets) observe(name cache.ObjectName, pod *corev1.Pod, now time.Time
 	defer k.mu.Unlock()
 	seen := k.seen[name]
 	if seen.uid != pod.UID {
-		seen = sighting{uid: pod.UID, clocks: clocks{started: now}}
+		seen = seenPod{uid: pod.UID, clocks: clocks{started: now}}
 	}
 	if pod.DeletionTimestamp != nil && seen.terminating.IsZero() {
 		seen.terminating = now

@@ -27,8 +27,8 @@ type (
 	event  = await.Event[client.Object]
 )
 
-// fewNodes is how many nodes get watches of their own. More share one on the whole cluster.
-const fewNodes = 50
+// maxNodeWatches is how many nodes get watches of their own. More share one on the whole cluster.
+const maxNodeWatches = 50
 
 // nodesNamed watches the nodes, and perhaps others; with no names, all.
 func (c *cluster) nodesNamed(names []string) source {
@@ -36,7 +36,7 @@ func (c *cluster) nodesNamed(names []string) source {
 }
 
 func (c *cluster) byName(kind client.ObjectList, field string, names []string) source {
-	if len(names) == 0 || len(names) > fewNodes {
+	if len(names) == 0 || len(names) > maxNodeWatches {
 		return await.Objects[client.Object](c, kind)
 	}
 	var sources []source
@@ -67,20 +67,20 @@ func ifPermitted(s source, denied func()) source {
 	}
 }
 
-// scene knows the pods of the nodes that are being looked at.
-type scene struct {
+// podIndex holds the pods of the selected nodes, by node name.
+type podIndex struct {
 	pods map[string]map[types.UID]*corev1.Pod
-	// blind is set if the user may not list pods.
-	blind atomic.Bool
+	// forbidden is set if the user may not list pods.
+	forbidden atomic.Bool
 }
 
-func newScene() *scene { return &scene{pods: map[string]map[types.UID]*corev1.Pod{}} }
+func newPodIndex() *podIndex { return &podIndex{pods: map[string]map[types.UID]*corev1.Pod{}} }
 
-func (s *scene) source(c *cluster, names []string) source {
-	return ifPermitted(c.byName(&corev1.PodList{}, drain.NodeNameField, names), func() { s.blind.Store(true) })
+func (s *podIndex) source(c *cluster, names []string) source {
+	return ifPermitted(c.byName(&corev1.PodList{}, drain.NodeNameField, names), func() { s.forbidden.Store(true) })
 }
 
-func (s *scene) observe(e event) {
+func (s *podIndex) observe(e event) {
 	pod, isPod := e.Object.(*corev1.Pod)
 	if !isPod {
 		return
@@ -94,9 +94,9 @@ func (s *scene) observe(e event) {
 	}
 }
 
-// left returns the pods that have yet to leave the node.
-func (s *scene) left(node string) []*corev1.Pod {
-	if s.blind.Load() {
+// left returns the pods that still have to leave the node.
+func (s *podIndex) left(node string) []*corev1.Pod {
+	if s.forbidden.Load() {
 		return nil // the pods that were seen earlier may be gone by now
 	}
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(s.pods[node])), func(p *corev1.Pod) bool { return drain.Finished(p) || drain.Stays(p) })
@@ -122,18 +122,18 @@ type nodeStatus struct {
 	NotReady    bool           `json:"notReady,omitempty"`
 }
 
-func (s *scene) describe(node *corev1.Node) nodeStatus {
+func (s *podIndex) describe(node *corev1.Node) nodeStatus {
 	status := nodeStatus{
 		Name: node.Name, Policy: node.Labels[v1alpha1.LabelPolicy], Unmanaged: whyUnmanaged(node), Phase: v1alpha1.PhaseOf(node),
 		BlockedBy: v1alpha1.BlockedBy(node), Committed: v1alpha1.Committed(node), NotReady: !v1alpha1.NodeReady(node),
 	}
-	if !s.blind.Load() {
+	if !s.forbidden.Load() {
 		status.PodsLeft = new(len(s.left(node.Name)))
 	}
 	for line := range strings.Lines(node.Annotations[v1alpha1.AnnotationDetail]) {
 		status.Detail = append(status.Detail, text.Line(line))
 	}
-	state, _ := v1alpha1.ReadState(node) // the detail tells of an unreadable record
+	state, _ := v1alpha1.ReadState(node) // the detail already reports an unreadable record
 	if state.Phase == status.Phase {
 		status.Since = state.Since
 	}
@@ -149,7 +149,7 @@ func whyUnmanaged(node *corev1.Node) string {
 		return text.Line(why)
 	}
 	if !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) {
-		return "no policy has taken it on"
+		return "no policy manages it"
 	}
 	return ""
 }
@@ -158,7 +158,7 @@ func (n nodeStatus) phase() string {
 	if n.Deleted {
 		return "deleted"
 	}
-	// One word, so that columns can be cut.
+	// One word, so that cut and awk can split the columns.
 	return strings.ReplaceAll(n.Phase.Describe(), " ", "-")
 }
 

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// brokenOffAfter is far longer than an eviction takes.
-const brokenOffAfter = 4 * time.Second
+// interruptedAfter is far longer than an eviction takes.
+const interruptedAfter = 4 * time.Second
 
 // ExpireBrokenOffEvictions does early what Kubernetes does after two minutes. An eviction charges the budget and
 // then deletes the pod, so if its caller or the API server dies in between, the budget stays charged for a pod that
@@ -24,7 +24,7 @@ func (c *Cluster) ExpireBrokenOffEvictions() {
 		}
 		for name, charged := range e.Object.Status.DisruptedPods {
 			var pod corev1.Pod
-			if time.Since(charged.Time) < brokenOffAfter ||
+			if time.Since(charged.Time) < interruptedAfter ||
 				c.Client.Get(c.ctx, client.ObjectKey{Namespace: c.Name, Name: name}, &pod) != nil || pod.DeletionTimestamp != nil {
 				continue
 			}
@@ -32,7 +32,7 @@ func (c *Cluster) ExpireBrokenOffEvictions() {
 			delete(budget.Status.DisruptedPods, name)
 			if err := c.Client.Status().Update(c.ctx, budget); !apierrors.IsConflict(err) {
 				require.NoError(c.t, err)
-				c.t.Logf("budget %s was still charged for pod %s, whose eviction broke off", budget.Name, name)
+				c.t.Logf("budget %s was still charged for pod %s, whose eviction was interrupted", budget.Name, name)
 			}
 		}
 	}

@@ -26,19 +26,19 @@ const (
 	patience   = 30 * time.Minute
 )
 
-// lab is a fresh cluster.
-type lab struct {
+// benchCluster is a fresh cluster.
+type benchCluster struct {
 	*localcluster.Cluster
 	controller *localcluster.Controller
 	peer       *localcluster.Program
-	// addNode is how a node comes to be, which a peer may want to see to itself.
+	// addNode creates a node. A peer that launches its own nodes replaces it.
 	addNode func(context.Context, *corev1.Node) error
 	owner   metav1.OwnerReference
 	batches int
 }
 
-// withLab runs use on a cluster of its own. Recording requests costs the API server, so timed works do without.
-func withLab(ctx context.Context, recordRequests bool, use func(context.Context, *lab) error) (err error) {
+// withCluster runs use on a cluster of its own. Recording requests costs the API server, so timed scenarios do without.
+func withCluster(ctx context.Context, recordRequests bool, use func(context.Context, *benchCluster) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cluster, err := localcluster.Start(ctx, localcluster.Options{Audit: recordRequests})
@@ -55,15 +55,15 @@ func withLab(ctx context.Context, recordRequests bool, use func(context.Context,
 	if err := errors.Join(cluster.AddNode(ctx, localcluster.NewNode("system")), cluster.Client.Create(ctx, owner)); err != nil {
 		return err
 	}
-	return use(ctx, &lab{Cluster: cluster, addNode: cluster.AddNode, owner: *metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))})
+	return use(ctx, &benchCluster{Cluster: cluster, addNode: cluster.AddNode, owner: *metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))})
 }
 
 // install gives Sundown every node of every batch, and leaves its replicas on the system node.
-func (l *lab) install(ctx context.Context, maxConcurrent string) error {
+func (l *benchCluster) install(ctx context.Context, maxConcurrent string) error {
 	return l.installWith(ctx, maxConcurrent, nil)
 }
 
-func (l *lab) installWith(ctx context.Context, maxConcurrent string, underutilized *v1alpha1.UnderutilizedSpec) error {
+func (l *benchCluster) installWith(ctx context.Context, maxConcurrent string, underutilized *v1alpha1.UnderutilizedSpec) error {
 	if err := l.Install(ctx); err != nil {
 		return err
 	}
@@ -77,18 +77,18 @@ func (l *lab) installWith(ctx context.Context, maxConcurrent string, underutiliz
 	}})
 }
 
-func (l *lab) start(ctx context.Context) (err error) {
+func (l *benchCluster) start(ctx context.Context) (err error) {
 	l.controller, err = l.StartController(ctx)
 	return err
 }
 
-func (l *lab) newBatch() string {
+func (l *benchCluster) newBatch() string {
 	l.batches++
 	return fmt.Sprint("batch-", l.batches)
 }
 
 // addNodes returns once a controller, if one runs, manages them.
-func (l *lab) addNodes(ctx context.Context, batch, role string, count int) ([]*corev1.Node, error) {
+func (l *benchCluster) addNodes(ctx context.Context, batch, role string, count int) ([]*corev1.Node, error) {
 	nodes := make([]*corev1.Node, count)
 	for i := range nodes {
 		nodes[i] = localcluster.NewNode(fmt.Sprintf("%s-%s-%d", batch, role, i))
@@ -100,7 +100,7 @@ func (l *lab) addNodes(ctx context.Context, batch, role string, count int) ([]*c
 	return nodes, l.awaitManaged(ctx, nodes)
 }
 
-func (l *lab) awaitManaged(ctx context.Context, nodes []*corev1.Node) error {
+func (l *benchCluster) awaitManaged(ctx context.Context, nodes []*corev1.Node) error {
 	_, err := await.For(ctx, await.Objects[*corev1.Node](l.Client, &corev1.NodeList{}), func(s await.State[*corev1.Node]) (bool, error) {
 		for _, node := range nodes {
 			if seen := s.Objects[node.UID]; seen == nil || seen.Labels[v1alpha1.LabelPolicy] == "" {
@@ -124,7 +124,7 @@ func template(batch string) corev1.PodTemplateSpec {
 }
 
 // addPods returns once they are Ready. edit is given each pod's number.
-func (l *lab) addPods(ctx context.Context, batch string, nodes []*corev1.Node, each int, edit func(int, *corev1.Pod)) ([]*corev1.Pod, error) {
+func (l *benchCluster) addPods(ctx context.Context, batch string, nodes []*corev1.Node, each int, edit func(int, *corev1.Pod)) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	for i := range each * len(nodes) {
 		t := template(batch)
@@ -142,7 +142,7 @@ func (l *lab) addPods(ctx context.Context, batch string, nodes []*corev1.Node, e
 	return pods, l.awaitReady(ctx, batch, len(pods))
 }
 
-func (l *lab) awaitReady(ctx context.Context, batch string, count int) error {
+func (l *benchCluster) awaitReady(ctx context.Context, batch string, count int) error {
 	ready := map[string]bool{}
 	_, err := await.For(ctx, await.Objects[*corev1.Pod](l.Client, &corev1.PodList{}, client.MatchingLabels{batchLabel: batch}),
 		func(await.State[*corev1.Pod]) (bool, error) { return len(ready) >= count, nil },

@@ -17,8 +17,8 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// story is the part of a record that concerns one node, and what has been found in it.
-type story struct {
+// nodeChecker holds one node's part of a record, and the violations found in it.
+type nodeChecker struct {
 	Node
 	pods     []History[*corev1.Pod]
 	requests []localcluster.Request
@@ -38,8 +38,8 @@ type write struct {
 	from, to v1alpha1.State
 }
 
-func newStory(record Record, node Node) (*story, error) {
-	s := &story{Node: node}
+func newNodeChecker(record Record, node Node) (*nodeChecker, error) {
+	s := &nodeChecker{Node: node}
 	podNames := map[string]bool{}
 	for _, pod := range record.Pods {
 		if pod.ever(func(p *corev1.Pod) bool { return p.Spec.NodeName == node.Name }) {
@@ -63,13 +63,13 @@ func newStory(record Record, node Node) (*story, error) {
 	return s, nil
 }
 
-func (s *story) replay(patch localcluster.Request) error {
+func (s *nodeChecker) replay(patch localcluster.Request) error {
 	var meant metav1.PartialObjectMetadata
 	if err := json.Unmarshal(patch.Body, &meant); err != nil {
 		return err
 	}
 	if meant.ResourceVersion == "" {
-		s.broke(Continuity, "Sundown wrote without a resourceVersion, over whatever another replica had written: %s", patch.Body)
+		s.violation(Continuity, "Sundown wrote without a resourceVersion, over whatever another replica had written: %s", patch.Body)
 		return nil
 	}
 	w := write{at: patch.Time, index: s.indexOf(meant.ResourceVersion), after: &corev1.Node{}}
@@ -93,12 +93,12 @@ func (s *story) replay(patch localcluster.Request) error {
 }
 
 // indexOf returns -1 for a version that the watch has not shown.
-func (s *story) indexOf(version string) int {
+func (s *nodeChecker) indexOf(version string) int {
 	return slices.IndexFunc(s.History, func(state State[*corev1.Node]) bool { return state.Object.ResourceVersion == version })
 }
 
 // writeTo returns the write that changed the state at that index, if it is known to be Sundown's.
-func (s *story) writeTo(index int) (write, bool) {
+func (s *nodeChecker) writeTo(index int) (write, bool) {
 	for _, w := range s.writes {
 		if w.index == index && !equality.Semantic.DeepEqual(w.before, w.after) {
 			return w, true
@@ -109,7 +109,7 @@ func (s *story) writeTo(index int) (write, bool) {
 
 // machineReplacedBy reports whether, by the state at that index, the name has passed to another Node or machine. The
 // provider's log goes by name, so it may then be about the earlier one.
-func (s *story) machineReplacedBy(index int) bool {
+func (s *nodeChecker) machineReplacedBy(index int) bool {
 	now := s.History[index].Object
 	return s.History[:index].ever(func(then *corev1.Node) bool {
 		return then.UID != now.UID || then.Status.NodeInfo.SystemUUID != now.Status.NodeInfo.SystemUUID ||
@@ -117,13 +117,13 @@ func (s *story) machineReplacedBy(index int) bool {
 	})
 }
 
-func (s *story) broke(promise Promise, format string, args ...any) {
+func (s *nodeChecker) violation(promise Promise, format string, args ...any) {
 	s.found = append(s.found, Violation{Promise: promise, Object: s.Name, Evidence: fmt.Sprintf(format, args...)})
 }
 
-// brokeBy names the write, so that it can be found in the node's history.
-func (s *story) brokeBy(w write, promise Promise, format string, args ...any) {
-	s.broke(promise, "Sundown's write to version %s %s", w.before.ResourceVersion, fmt.Sprintf(format, args...))
+// violationBy names the write, so that it can be found in the node's history.
+func (s *nodeChecker) violationBy(w write, promise Promise, format string, args ...any) {
+	s.violation(promise, "Sundown's write to version %s %s", w.before.ResourceVersion, fmt.Sprintf(format, args...))
 }
 
 func stateOf(node *corev1.Node) v1alpha1.State {

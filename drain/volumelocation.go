@@ -9,12 +9,12 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// place is where a volume keeps its data, as seen from one node.
-type place int
+// location is where a volume keeps its data, as seen from one node.
+type location int
 
 const (
 	// elsewhere is on other machines, or on none, as with a zone's disk.
-	elsewhere place = iota
+	elsewhere location = iota
 	onlyHere
 	// hereAndElsewhere is on each of several nodes that the volume names.
 	hereAndElsewhere
@@ -24,15 +24,15 @@ const (
 
 var nodeKeys = []string{"node", "nodeid", "node-id", "nodename", "node-name", "host", "hostname"}
 
-// placeOf tells a volume on the machine from one in its zone, even where the zone has no other node.
-func placeOf(volume *corev1.PersistentVolume, node *corev1.Node) place {
+// locationOf distinguishes a volume on the machine from a zonal one, even if the zone has no other node.
+func locationOf(volume *corev1.PersistentVolume, node *corev1.Node) location {
 	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 		if volume.Spec.HostPath != nil {
 			return whereItIsUsed
 		}
 		return elsewhere
 	}
-	if !reaches(node, volume) {
+	if !canAccess(node, volume) {
 		return elsewhere
 	}
 	switch named, onlyNamed := namedNodes(volume.Spec.NodeAffinity.Required, node); {
@@ -72,8 +72,8 @@ func namedNodes(selector *corev1.NodeSelector, node *corev1.Node) (count int, on
 	return len(slices.Compact(names)), true
 }
 
-// reaches needs a volume with a required node affinity.
-func reaches(node *corev1.Node, volume *corev1.PersistentVolume) bool {
+// canAccess reports whether the node matches the volume's required node affinity, which must be set.
+func canAccess(node *corev1.Node, volume *corev1.PersistentVolume) bool {
 	matches, err := nodeaffinity.NewLazyErrorNodeSelector(volume.Spec.NodeAffinity.Required).Match(node)
 	return matches && err == nil
 }

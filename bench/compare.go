@@ -20,16 +20,16 @@ import (
 )
 
 // layout fills the cluster for one run, and returns the nodes to remove.
-type layout func(context.Context, *lab) ([]*corev1.Node, error)
+type layout func(context.Context, *benchCluster) ([]*corev1.Node, error)
 
-// race times each subject from the delete until the Nodes are gone.
-func race(title string, lay layout) func(context.Context, settings) error {
+// compareSubjects times each subject from the delete until the Nodes are gone.
+func compareSubjects(title string, lay layout) func(context.Context, settings) error {
 	return func(ctx context.Context, s settings) error {
 		fmt.Println(title)
 		medians := map[string]float64{}
 		for _, subject := range slices.Concat([]subject{floor}, s.peers(), []subject{sundown}) {
 			var runs []float64
-			if err := withLab(ctx, false, func(ctx context.Context, l *lab) error {
+			if err := withCluster(ctx, false, func(ctx context.Context, l *benchCluster) error {
 				err := subject.prepare(ctx, l)
 				for err == nil && len(runs) < s.repeats {
 					var took time.Duration
@@ -50,7 +50,7 @@ func race(title string, lay layout) func(context.Context, settings) error {
 	}
 }
 
-func timeRemoval(ctx context.Context, l *lab, subject subject, lay layout) (time.Duration, error) {
+func timeRemoval(ctx context.Context, l *benchCluster, subject subject, lay layout) (time.Duration, error) {
 	nodes, err := lay(ctx, l)
 	if err != nil {
 		return 0, err
@@ -85,7 +85,7 @@ func median(values []float64) float64 {
 }
 
 func plainPods(nodeCount, podsEach int) layout {
-	return func(ctx context.Context, l *lab) ([]*corev1.Node, error) {
+	return func(ctx context.Context, l *benchCluster) ([]*corev1.Node, error) {
 		batch := l.newBatch()
 		nodes, err := l.addNodes(ctx, batch, "leaving", nodeCount)
 		if err == nil {
@@ -95,7 +95,7 @@ func plainPods(nodeCount, podsEach int) layout {
 	}
 }
 
-func budgetedReplicas(ctx context.Context, l *lab) ([]*corev1.Node, error) {
+func budgetedReplicas(ctx context.Context, l *benchCluster) ([]*corev1.Node, error) {
 	const replicas = 10
 	batch := l.newBatch()
 	nodes, err := l.addNodes(ctx, batch, "leaving", 1)
@@ -118,7 +118,7 @@ func budgetedReplicas(ctx context.Context, l *lab) ([]*corev1.Node, error) {
 }
 
 // addBudget returns once it counts so many healthy pods.
-func (l *lab) addBudget(ctx context.Context, batch string, healthy int32, spec policyv1.PodDisruptionBudgetSpec) error {
+func (l *benchCluster) addBudget(ctx context.Context, batch string, healthy int32, spec policyv1.PodDisruptionBudgetSpec) error {
 	spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{batchLabel: batch}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: batch}, Spec: spec}
 	if err := l.Client.Create(ctx, budget); err != nil {
