@@ -1,6 +1,3 @@
-// Package provider is the small interface between Sundown and whatever runs the machines.
-//
-// Package providertest holds the suite that every implementation has to pass.
 package provider
 
 import (

@@ -1,8 +1,3 @@
-// Package webhook turns the delete of a managed node into a request for its removal.
-//
-// It sets the phase label and denies the delete; the controller does the rest. The API server may
-// call it twice for one delete, and shows only the second answer, so an answer never says whether
-// this very call made the request.
 package webhook
 
 import (

@@ -1,4 +1,3 @@
-// Command kubectl-sundown is the kubectl plugin.
 package main
 
 import (

@@ -1,4 +1,3 @@
-// Command sundown is the controller, and serves the webhook.
 package main
 
 import (

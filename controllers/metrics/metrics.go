@@ -1,5 +1,3 @@
-// Package metrics defines what Sundown reports to Prometheus. No label names a node or a pod, so the
-// number of series does not grow with the cluster.
 package metrics
 
 import (

@@ -1,4 +1,3 @@
-// Package policystatus keeps each policy's status: its nodes by phase, and whether it is Ready.
 package policystatus
 
 import (

@@ -1,5 +1,3 @@
-// Package prerequisites checks at start-up what the controller cannot work without, so that a faulty
-// install fails at once and by name, not in the middle of somebody's drain.
 package prerequisites
 
 import (

@@ -1,6 +1,3 @@
-// Command http-provider serves Sundown's HTTP provider protocol by running a command for each machine:
-//
-//	http-provider -- docker rm -f {node}
 package main
 
 import (

@@ -1,4 +1,3 @@
-// Command diagram rewrites the generated part of a Markdown page from the state machine.
 package main
 
 import (

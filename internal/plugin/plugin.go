@@ -1,6 +1,3 @@
-// Package plugin is kubectl sundown: one file to a verb, and a few for what they share.
-//
-// All text from the cluster passes through package text on its way to the terminal.
 package plugin
 
 import (

@@ -1,6 +1,3 @@
-// Package surge reads from a Deployment how the rollout that Sundown started there is going, and says
-// when to undo it. All of that is on the Deployment, so any replica can carry on from any instant.
-// Nothing here calls the API server.
 package surge
 
 import (

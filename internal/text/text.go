@@ -1,4 +1,3 @@
-// Package text makes words from users and from the cluster safe to put in messages and on terminals.
 package text
 
 import (

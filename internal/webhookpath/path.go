@@ -1,4 +1,3 @@
-// Package webhookpath makes and reads the path at which the API server calls the webhook.
 package webhookpath
 
 import (

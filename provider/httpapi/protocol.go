@@ -1,5 +1,3 @@
-// Package httpapi is the provider that hands machines to a server of your own. Its exported types are the
-// protocol, for servers that are written in Go.
 package httpapi
 
 import (

@@ -1,4 +1,3 @@
-// Package providertest holds the conformance suite that every provider has to pass.
 package providertest
 
 import (

@@ -1,5 +1,3 @@
-// Package surgerestore undoes a surge that has failed or has lost its removal, and removes the record of one
-// that has finished. It looks only at Deployments that carry such a record.
 package surgerestore
 
 import (

@@ -1,0 +1,2 @@
+// Command diagram rewrites the generated part of a Markdown page from the state machine.
+package main
