@@ -105,17 +105,18 @@ CHART_SHARES := config/guard/guard.yaml config/guard/seal.yaml config/guard/surg
 	config/rbac/leader_election.yaml config/manager/availability.yaml config/webhook/service.yaml \
 	config/certmanager/certificate.yaml config/selfsigned/secret.yaml config/rbac/webhook_path.yaml \
 	config/guard/webhook_limits.yaml
-generate: ## Regenerate the deep copies, the CRD, the phase diagram and the chart's copies of config/
+generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's keys and the chart's copies of config/
 	@test -x "$(CONTROLLER_GEN)" || GOBIN="$(CONTROLLER_GEN_DIR)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 	"$(CONTROLLER_GEN)" object paths=./api/...
 	"$(CONTROLLER_GEN)" crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/diagram docs/phases.md
+	go run ./hack/guardkeys config/guard/guard.yaml
 	rm -rf charts/sundown/crds charts/sundown/files && mkdir charts/sundown/crds charts/sundown/files
 	cp config/crd/sundown.dev_*.yaml charts/sundown/crds/
 	cp $(CHART_SHARES) charts/sundown/files/
 
 # Compares with a snapshot, not with git, so that uncommitted work does not count as stale.
-GENERATED := api charts config/crd docs/phases.md
+GENERATED := api charts config/crd config/guard docs/phases.md
 verify: ## Fail if go.mod is untidy, generated files were stale (this refreshes them), or a released name is lost
 	@go mod tidy -diff || { echo "go.mod or go.sum is untidy: run 'go mod tidy'" >&2; exit 1; }
 	@set -e; before="$$(mktemp -d)"; trap 'rm -rf "$$before"' EXIT; \

@@ -155,8 +155,7 @@ func (p Plan) ProtectionEnds() time.Time { return p.protectionEnds }
 // Foreseen returns what would block the removal if nothing changed. The API server is not asked, so
 // a refusal by somebody's webhook is not among them.
 func (p Plan) Foreseen() []Blocker {
-	node := p.snapshot.Node
-	blockers := slices.Concat(HoldBlockers(node, v1alpha1.PreDrain), HoldBlockers(node, v1alpha1.PreTerminate), p.Successor(),
+	blockers := slices.Concat(p.Preflight(nil), HoldBlockers(p.snapshot.Node, v1alpha1.PreTerminate),
 		p.predictedMoveBlockers(), p.Daemons(time.Time{}).predictedMoveBlockers())
 	for i := range p.Pods {
 		switch pod := &p.Pods[i]; pod.Treatment {

@@ -21,6 +21,9 @@ func Finished(pod *corev1.Pod) bool {
 // protection that lasts for a time counts as in force.
 func Stays(pod *corev1.Pod) bool { return whyStays(pod, time.Time{}) != "" }
 
+// Moves reports whether a drain has to move the pod: it has neither finished, nor Stays.
+func Moves(pod *corev1.Pod) bool { return !Finished(pod) && !Stays(pod) }
+
 // Ready reports whether the pod's Ready condition is true.
 func Ready(pod *corev1.Pod) bool {
 	return conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue

@@ -83,7 +83,7 @@ func PodsOn(ctx context.Context, reader client.Reader, node string) ([]corev1.Po
 func (s *Snapshot) leaving() []*corev1.Pod {
 	var pods []*corev1.Pod
 	for i := range s.Pods {
-		if pod := &s.Pods[i]; !Finished(pod) && !Stays(pod) {
+		if pod := &s.Pods[i]; Moves(pod) {
 			pods = append(pods, pod)
 		}
 	}

@@ -127,7 +127,7 @@ func fit(sections ...[]string) []string {
 	return warnings
 }
 
-// wrap breaks a long line in two rather than cutting it, since the way out comes last.
+// wrap breaks a long line in two rather than cutting it, since the fix comes last.
 func wrap(line string) []string {
 	if len(line) <= maxWarning {
 		return []string{line}

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
@@ -76,7 +78,7 @@ func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.
 		return nil, false, apierrors.NewNotFound(corev1.Resource("nodes"), meant.Name)
 	}
 	node = read.DeepCopy()
-	if v1alpha1.HasForeignRecords(node) {
+	if _, err := v1alpha1.ReadRecords(node); errors.Is(err, v1alpha1.ErrForeignRecord) {
 		v1alpha1.DiscardForeignRecords(node)
 	}
 	request := v1alpha1.Request{By: text.Clip(user, maxUserName), At: time.Now().UTC().Truncate(time.Millisecond), Machine: v1alpha1.MachineOf(node)}
@@ -102,6 +104,7 @@ func ask(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) 
 	} else if !changesRemoval(node, state) {
 		return false, nil
 	}
+	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelReason, string(v1alpha1.ReasonRequested))
 	// A record that we cannot read is left alone; the controller says so on the node.
 	if unreadable == nil {
 		state.Request = &request
@@ -130,7 +133,7 @@ func changesRemoval(node *corev1.Node, state v1alpha1.State) bool {
 		return !state.Request.Machine.IsBehind(node)
 	}
 	if state.Removal == nil {
-		return !v1alpha1.RequestedMachine(node).IsBehind(node)
+		return v1alpha1.ReasonOf(node) != v1alpha1.ReasonRequested || !v1alpha1.RequestedMachine(node).IsBehind(node)
 	}
-	return state.Removal.Automatic || state.Removal.TakenOver(node)
+	return reasons.Of(state.Removal).GivesWayToRequest || state.Removal.TakenOver(node)
 }

@@ -115,11 +115,11 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 // needsDrain is false for a node that is done, or that is not managed: its label may not show that yet.
 func needsDrain(node *corev1.Node) bool {
 	phase := v1alpha1.PhaseOf(node)
-	if v1alpha1.HasForeignRecords(node) {
+	records, err := v1alpha1.ReadRecords(node) // an unreadable record names no machine
+	if errors.Is(err, v1alpha1.ErrForeignRecord) {
 		phase = v1alpha1.PhaseInService
 	}
-	state, _ := v1alpha1.ReadState(node) // an unreadable record names no machine
-	done := phase == v1alpha1.PhaseTerminated && !state.Removal.TakenOver(node)
+	done := phase == v1alpha1.PhaseTerminated && !records.State.Removal.TakenOver(node)
 	return metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelPolicy) && !done && (phase.Leaving() || v1alpha1.WhyUnmanaged(node) == "")
 }
 

@@ -124,6 +124,15 @@ func SetWaiting(node *corev1.Node, waiting bool) {
 // Held reports whether the node carries our Finalizer.
 func Held(node *corev1.Node) bool { return slices.Contains(node.Finalizers, Finalizer) }
 
+// SetHeld puts our Finalizer on the node or takes it off.
+func SetHeld(node *corev1.Node, held bool) {
+	if !held {
+		node.Finalizers = slices.DeleteFunc(node.Finalizers, func(f string) bool { return f == Finalizer })
+	} else if !Held(node) {
+		node.Finalizers = append(node.Finalizers, Finalizer)
+	}
+}
+
 // Urgent reports whether the node's removal needs no slot.
 func Urgent(node *corev1.Node) bool { return ReadSwitch(node.Annotations, AnnotationUrgent) == On }
 

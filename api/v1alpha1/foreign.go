@@ -37,15 +37,7 @@ func (s *State) firstWritten() time.Time {
 	return slices.MinFunc(times, time.Time.Compare)
 }
 
-// HasForeignRecords reports whether the node has a record of another Node, and none that cannot be read.
-func HasForeignRecords(node *corev1.Node) bool {
-	_, stateErr := ReadState(node)
-	_, commitErr := ReadCommit(node)
-	errs := slices.DeleteFunc([]error{stateErr, commitErr}, func(err error) bool { return err == nil })
-	return len(errs) > 0 && !slices.ContainsFunc(errs, func(err error) bool { return !errors.Is(err, ErrForeignRecord) })
-}
-
-// DiscardForeignRecords takes the records off a node that HasForeignRecords, with the phase label and
+// DiscardForeignRecords takes the records off a node after ErrForeignRecord, with the phase label and
 // whatever else came with them, and returns the state to store in their place. They do not stay, because
 // a rollback to the first release would act on them. A cordon stays: nothing shows that it is ours.
 func DiscardForeignRecords(node *corev1.Node) State {
@@ -58,6 +50,7 @@ func DiscardForeignRecords(node *corev1.Node) State {
 	SetSealed(node, false)
 	SetWaiting(node, false)
 	delete(node.Labels, LabelPhase)
+	delete(node.Labels, LabelReason)
 	delete(node.Labels, LabelMachine)
 	delete(node.Annotations, AnnotationState)
 	delete(node.Annotations, AnnotationCommit)

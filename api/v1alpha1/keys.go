@@ -19,6 +19,8 @@ const (
 	LabelPolicy = "sundown.dev/policy"
 	// LabelPhase holds the node's Phase. Operators set it to terminable to request a removal, and remove it to cancel one.
 	LabelPhase = "sundown.dev/phase"
+	// LabelReason holds the Reason for the node's removal, from terminable on.
+	LabelReason = "sundown.dev/reason"
 	// LabelBlockedBy holds the Cause of the node's first blocker, only while it is blocked.
 	LabelBlockedBy = "sundown.dev/blocked-by"
 	// LabelSealed makes the seal policy refuse every new pod on the node.
@@ -29,7 +31,7 @@ const (
 
 // Annotations that Sundown writes on a Node.
 const (
-	// AnnotationDetail lists the node's blockers, one a line, each with its way out.
+	// AnnotationDetail lists the node's blockers, one a line, each with its fix.
 	AnnotationDetail = "sundown.dev/detail"
 	// AnnotationState holds the State record.
 	AnnotationState = "sundown.dev/state"

@@ -1,8 +1,12 @@
 package v1alpha1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"cmp"
 
-// Phase is how far a node is on its way out: the value of LabelPhase.
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Phase is how far a node's removal has got: the value of LabelPhase.
 type Phase string
 
 // The phases, in order. A node in service has no label.
@@ -37,40 +41,16 @@ func (p Phase) Describe() string {
 	return string(p)
 }
 
-// Cause is why a node waits: the value of LabelBlockedBy.
-type Cause string
+// Reason is why a node leaves: the value of LabelReason.
+type Reason string
 
-// The causes.
+// The reasons.
 const (
-	CauseConcurrency      Cause = "Concurrency"
-	CauseHold             Cause = "Hold"
-	CauseAdmission        Cause = "Admission"
-	CauseDisruptionBudget Cause = "DisruptionBudget"
-	CauseDoNotDisrupt     Cause = "DoNotDisrupt"
-	CauseBarePod          Cause = "BarePod"
-	CauseEviction         Cause = "Eviction"
-	CauseFinalizer        Cause = "Finalizer"
-	CauseVolume           Cause = "Volume"
-	CauseLocalData        Cause = "LocalData"
-	CauseLoadBalancer     Cause = "LoadBalancer"
-	CauseSurge            Cause = "Surge"
-	CauseNoSuccessor      Cause = "NoSuccessor"
-	CauseProvider         Cause = "Provider"
-	CauseNoRoom           Cause = "NoRoom"
-	CauseMinNodes         Cause = "MinNodes"
-	CauseWindow           Cause = "Window"
-	CauseState            Cause = "State"
+	ReasonRequested     Reason = "Requested"
+	ReasonUnderutilized Reason = "Underutilized"
 )
 
-// Causes lists every cause. Of several, the label shows the earliest here: those that need a
-// person come before those that pass by themselves.
-func Causes() []Cause {
-	return []Cause{
-		CauseState, CauseHold, CauseAdmission, CauseProvider, CauseNoSuccessor, CauseDoNotDisrupt,
-		CauseBarePod, CauseDisruptionBudget, CauseEviction, CauseFinalizer, CauseLocalData, CauseMinNodes,
-		CauseNoRoom, CauseWindow, CauseSurge, CauseVolume, CauseLoadBalancer, CauseConcurrency,
-	}
+// ReasonOf returns the reason that the node's label shows. A request made by label has none at first.
+func ReasonOf(node *corev1.Node) Reason {
+	return cmp.Or(Reason(node.Labels[LabelReason]), ReasonRequested)
 }
-
-// BlockedBy returns the cause that the node's label shows, or "" if it is not blocked.
-func BlockedBy(node *corev1.Node) Cause { return Cause(node.Labels[LabelBlockedBy]) }

@@ -106,6 +106,9 @@ func (s Settings) Slots(nodes int) int {
 	return slots
 }
 
+// Paused reports whether maxConcurrent is 0.
+func (s Settings) Paused() bool { return s.Slots(1) == 0 }
+
 // OnDelete says what a delete of a managed node does.
 //
 // +kubebuilder:validation:Enum=Convert;Hold

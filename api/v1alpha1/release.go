@@ -15,12 +15,22 @@ func Release(node *corev1.Node) (unreadable error) {
 	}
 	SetSealed(node, false)
 	SetWaiting(node, false)
-	for _, key := range []string{LabelPolicy, LabelPhase, LabelBlockedBy, LabelMachine} {
-		delete(node.Labels, key)
+	ClearUrgency(node)
+	SetHeld(node, false)
+	for _, key := range nodeKeys {
+		if key.Writer.Sundown() {
+			delete(key.Place.of(node), key.Name)
+		}
 	}
-	for _, key := range []string{AnnotationDetail, AnnotationState, AnnotationCommit, AnnotationDeadline, AnnotationUrgent} {
-		delete(node.Annotations, key)
-	}
-	node.Finalizers = slices.DeleteFunc(node.Finalizers, func(f string) bool { return f == Finalizer })
 	return unreadable
+}
+
+// Released reports whether nothing that Sundown writes is left on the node. The keys that people write are theirs to remove.
+func Released(node *corev1.Node) bool {
+	ourTaint := func(t corev1.Taint) bool { return t.Key == TaintSealed || t.Key == TaintTerminable }
+	ourKey := func(key NodeKey) bool {
+		_, present := key.Place.of(node)[key.Name]
+		return present && key.Writer.Sundown()
+	}
+	return !Held(node) && !slices.ContainsFunc(node.Spec.Taints, ourTaint) && !slices.ContainsFunc(nodeKeys, ourKey)
 }

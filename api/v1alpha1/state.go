@@ -1,7 +1,9 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +29,7 @@ type State struct {
 	Since time.Time `json:"since,omitzero"`
 	// EmptySince is the same clock for terminateEmptyAfter.
 	EmptySince time.Time `json:"emptySince,omitzero"`
-	// RestUntil is how long the node is left alone, after an automatic removal was given up.
+	// RestUntil is the end of the cooldown, after an automatic removal was given up.
 	RestUntil time.Time `json:"restUntil,omitzero"`
 	// Request is left by the webhook, for the controller to take up.
 	Request *Request `json:"request,omitempty"`
@@ -35,7 +37,7 @@ type State struct {
 	Removal *Removal `json:"removal,omitempty"`
 	// Settings are the policy's, while the node is leaving or carries the finalizer.
 	Settings *Settings `json:"settings,omitempty"`
-	// Discarded is set once the records of another Node's removal were taken off this one, until someone has seen to that.
+	// Discarded is set once the records of another Node's removal were taken off this one, until someone dismisses that.
 	Discarded bool `json:"discarded,omitempty"`
 }
 
@@ -111,6 +113,21 @@ type Refusal struct {
 	Message string `json:"message"`
 	// RetryAt is when the provider is next called.
 	RetryAt time.Time `json:"retryAt"`
+}
+
+// Records are what Sundown has stored on a Node.
+type Records struct {
+	State  State
+	Commit *Commit
+}
+
+// ReadRecords loads both records. Its error wraps ErrForeignRecord only if that is all that is wrong.
+func ReadRecords(node *corev1.Node) (Records, error) {
+	state, stateErr := ReadState(node)
+	commit, commitErr := ReadCommit(node)
+	errs := []error{stateErr, commitErr}
+	unreadable := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return errors.Is(err, ErrForeignRecord) })
+	return Records{State: state, Commit: commit}, cmp.Or(errors.Join(unreadable...), errors.Join(errs...))
 }
 
 // ReadState returns the node's State, which is empty if it has none. After an error the record

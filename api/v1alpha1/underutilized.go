@@ -48,7 +48,7 @@ type UnderutilizedSpec struct {
 	// +optional
 	MinNodes *int32 `json:"minNodes,omitempty"`
 
-	// GiveUpAfter is how long an automatic removal may be blocked. Then it is cancelled, and the node rests as long again.
+	// GiveUpAfter is how long an automatic removal may be blocked. Then it is cancelled, and the node is left alone for as long again.
 	// +kubebuilder:default="15m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s, such as 15m"
 	// +optional

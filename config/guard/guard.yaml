@@ -1,5 +1,6 @@
 # The guard. A label now terminates a machine, so `patch nodes` must not become `delete nodes`.
 # It is a policy and not a webhook so that it holds, and lets cancels through, while Sundown is down.
+# `make generate` writes its lists of keys, from api/v1alpha1/nodekeys.go.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -22,7 +23,8 @@ spec:
     # onDelete Hold is a request. It counts on every node, since one can be taken out of its policy and put back.
     - name: changes-a-guarded-key
       expression: >-
-        ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'sundown.dev/machine'].exists(k,
+        ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/reason', 'sundown.dev/blocked-by',
+        'sundown.dev/sealed', 'sundown.dev/machine'].exists(k,
         object.metadata.?labels[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?labels[?k])) ||
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit', 'sundown.dev/unmanaged',
         'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/discard-local-data'].exists(k,
@@ -78,13 +80,14 @@ spec:
         a deletionTimestamp back; it can only be finished
       reason: Forbidden
     - expression: >-
-        ['sundown.dev/policy', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'sundown.dev/machine'].all(k,
+        ['sundown.dev/policy', 'sundown.dev/reason', 'sundown.dev/blocked-by', 'sundown.dev/sealed',
+        'sundown.dev/machine'].all(k,
         !(k in variables.labels) || variables.labels[?k] == variables.oldLabels[?k]) &&
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit'].all(k,
         !(k in variables.annotations) || variables.annotations[?k] == variables.oldAnnotations[?k]) &&
         (!variables.held || variables.wasHeld)
       message: >-
-        only Sundown sets sundown.dev/policy, blocked-by, sealed, machine, detail, state, commit and the finalizer
+        only Sundown sets sundown.dev/policy, reason, blocked-by, sealed, machine, detail, state, commit and the finalizer
         sundown.dev/termination; they may only be removed
       reason: Forbidden
 ---

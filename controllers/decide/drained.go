@@ -1,41 +1,90 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/statemachine"
 )
 
-func (s *step) examineDrained() {
-	s.keepWithdrawn()
-	if s.commit != nil {
-		s.terminate()
-		return
+// waitUnsealed has the waits that can be long. They lift the seal, which would keep daemon pods off the node for as long.
+func waitUnsealed(in input) outcome {
+	removal := in.state.Removal
+	leftBy := removal.LeftLoadBalancers.Add(in.settings().Drain.LoadBalancerDelay.Or(0))
+	o := all(
+		blockedBy(drain.HoldBlockers(in.Node, v1alpha1.PreTerminate)...),
+		waitForLocalData(in),
+		in.blockedUntil(leftBy, v1alpha1.CauseLoadBalancer,
+			"load balancers have until "+drain.Clock(leftBy)+" to stop using the node; wait, or lower drain.loadBalancerDelay"),
+		in.blockedUntil(removal.Refused.RetryAt, v1alpha1.CauseProvider, fmt.Sprintf(
+			"the provider refused, and is asked again at %s; fix that, or cancel the removal: %s", drain.Clock(removal.Refused.RetryAt), removal.Refused.Message)),
+	)
+	if o.status == done {
+		// The policy may have changed since the preflight, and a commit has to name a machine that was found.
+		o = all(o, runChecks(in, in.providerChecks()...))
 	}
-	// A machine that has gone leaves nothing for a hold, or for its data, to wait for.
-	if s.lookForGone(); s.facts.MachineGone || !s.held() {
-		s.commitToTermination()
-		s.facts.Committed = s.facts.MachineGone
+	if len(o.blockers) == 0 {
+		return o
 	}
+	return all(o, edit(func(d *draft) { v1alpha1.SetSealed(d.next, false) }))
 }
 
-// held reports whether anything keeps an empty node from its commit. If that is more than a moment it
-// lifts the seal, which would keep daemon pods off the node for as long.
-func (s *step) held() bool {
-	removal := s.state.Removal
-	s.out.Blockers = append(drain.HoldBlockers(s.view.Node, v1alpha1.PreTerminate), s.localData()...)
-	if until := removal.LeftLoadBalancers.Add(s.settings().Drain.LoadBalancerDelay.Or(0)); !s.reached(until) {
-		s.block(v1alpha1.CauseLoadBalancer, "load balancers have until "+drain.Clock(until)+" to stop using the node; wait, or lower drain.loadBalancerDelay")
+// waitForLocalData waits while terminating the machine would destroy a volume.
+func waitForLocalData(in input) outcome {
+	switch {
+	case !in.settings().Provider.Terminates():
+		return outcome{}
+	case in.LocalData == nil:
+		return need(NeedLocalData)
 	}
-	if refused := removal.Refused; !s.reached(refused.RetryAt) {
-		s.block(v1alpha1.CauseProvider, fmt.Sprintf("the provider refused, and is asked again at %s; mend that, or cancel the removal: %s",
-			drain.Clock(refused.RetryAt), refused.Message))
+	return all(blockedBy(*in.LocalData...), noteLocalData(in, *in.LocalData))
+}
+
+// noteLocalData records the blockers' volumes, so that stopping their pods does not end the wait.
+func noteLocalData(in input, blockers []drain.Blocker) outcome {
+	return all(in.unreadableSwitch(v1alpha1.AnnotationDiscardLocalData, "is ignored"), edit(func(d *draft) {
+		if removal := d.state.Removal; removal != nil {
+			removal.LocalVolumes = drain.WithVolumesOf(removal.LocalVolumes, blockers)
+		}
+	}))
+}
+
+// stopDaemonPods stops those that are to be stopped last, behind the seal.
+func stopDaemonPods(in input) (o outcome) {
+	if in.Snapshot == nil {
+		return need(NeedSnapshot)
 	}
-	// The policy may have changed since the preflight, and a commit has to name a machine that was found.
-	passed := len(s.out.Blockers) == 0 && s.out.Need == NeedNothing && s.pass(s.providerChecks())
-	if len(s.out.Blockers) > 0 {
-		v1alpha1.SetSealed(s.out.Node, false)
+	// The cache may not have a pod that came back just before the seal.
+	snapshot := *in.Snapshot
+	snapshot.Pods = in.Live.Pods
+	plan := in.plan(&snapshot)
+	daemons := plan.Daemons(in.SealHoldsAt)
+	if len(daemons.Pods) > 0 && in.state.Removal.Refusals > 0 {
+		// Each refusal lifts the seal, so the pods would be stopped and put back for as long as the provider refuses.
+		for i := range daemons.Pods {
+			o = all(o, notify(ReasonCaution, fmt.Sprintf("pod %s: it came back after the provider refused, and is not stopped again", &daemons.Pods[i])))
+		}
+		return o
 	}
-	return !passed || !s.lastPodsGone()
+	// The other daemon pods wait for these pods' volumes to detach, since the CSI node plugin is among them.
+	if o = waitForDetach(in, plan.Attachments); daemons.WaitsForVolumeUser() {
+		o = edit(resetVolumeClock)
+	}
+	if o = all(notify(ReasonCaution, daemons.Warnings...), o, in.wakeAt(plan.ProtectionEnds())); o.status != done || daemons.Left() == 0 {
+		return o
+	}
+	return all(o, movePods(in, daemons))
+}
+
+// commitToTerminate only stores the commit. The provider is called by a later Decision, which has read it back.
+func commitToTerminate(in input) outcome {
+	return propose(statemachine.Commit, in.emptiness(), recordCommit)
+}
+
+func recordCommit(in input) outcome {
+	commit := in.intendedCommit()
+	commit.At = in.timestamp()
+	return edit(func(d *draft) { d.commit = cmp.Or(d.commit, &commit) })
 }

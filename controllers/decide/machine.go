@@ -8,6 +8,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/provider"
+	"github.com/sundown-dev/sundown/statemachine"
 )
 
 const (
@@ -15,67 +16,76 @@ const (
 	providerBackoff = 20 * time.Second
 	// Providers may gather calls into batches, so they get longer than webhooks before they are called slow.
 	checkIsSlow, callIsSlow = 5 * time.Second, 15 * time.Second
-	// lookForGoneEvery is how often to ask after the machine of a leaving node that is not Ready.
-	lookForGoneEvery = 10 * time.Second
+	// pollMachineEvery is how often to ask after the machine of a leaving node that is not Ready.
+	pollMachineEvery = 10 * time.Second
 )
 
-// intended is what the commit would say if it were made now.
-func (s *step) intended() v1alpha1.Commit {
-	settings := s.settings()
+// intendedCommit is what the commit would say if it were made now.
+func (in input) intendedCommit() v1alpha1.Commit {
+	settings := in.settings()
 	return v1alpha1.Commit{
-		Provider:   settings.Provider.OrNone(),
-		ProviderID: s.view.Node.Spec.ProviderID,
-		Replace:    settings.AfterDelete != v1alpha1.AfterDeleteShrink && !s.state.Removal.Automatic,
+		Provider: settings.Provider.OrNone(), ProviderID: in.Node.Spec.ProviderID,
+		Replace: settings.AfterDelete != v1alpha1.AfterDeleteShrink && !in.reason().Shrinks,
 	}
 }
 
-// ask describes a call about the machine that the commit names. Answers are kept apart by the occasion.
-func (s *step) ask(errand Errand, commit v1alpha1.Commit, occasion time.Time) Call {
-	node, identity := s.view.Node, s.state.Removal.Machine
+// machineCall is a call about the machine that the commit names. The results of different attempts are kept apart.
+func (in input) machineCall(kind Errand, commit v1alpha1.Commit, attempt time.Time) Call {
+	node, identity := in.Node, in.state.Removal.Machine
 	return Call{
-		Errand: errand, Provider: commit.Provider,
-		Stamp: fmt.Sprint(commit.Provider, commit.ProviderID, commit.Replace, identity, occasion.UnixMilli()),
+		Errand: kind, Provider: commit.Provider,
+		Stamp: fmt.Sprint(commit.Provider, commit.ProviderID, commit.Replace, identity, attempt.UnixMilli()),
 		Machine: provider.Machine{
 			Node: node.Name, UID: node.UID, Labels: node.Labels, ProviderID: commit.ProviderID, Replace: commit.Replace,
 			SystemUUID: identity.SystemUUID, MachineID: identity.MachineID,
 			// No commit is made for a machine that has not been found.
-			Seen: s.commit != nil || s.state.Removal.MachineSeen == machineOf(commit),
+			Seen: in.commit != nil || in.state.Removal.MachineSeen == machineName(commit),
 		},
 	}
 }
 
-func machineOf(commit v1alpha1.Commit) string {
+func machineName(commit v1alpha1.Commit) string {
 	return string(commit.Provider) + " " + commit.ProviderID
 }
 
 // providerChecks asks whether the provider knows the machine and may remove it.
-func (s *step) providerChecks() []check {
-	commit := s.intended()
+func (in input) providerChecks() []check {
+	commit := in.intendedCommit()
 	if !commit.Provider.Terminates() {
 		return nil
 	}
-	c := check{
-		Call: s.ask(CheckMachine, commit, s.state.Removal.Refused.RetryAt), backoffLimit: providerBackoff, slowAfter: checkIsSlow,
+	return []check{{
+		Call: in.machineCall(CheckMachine, commit, in.state.Removal.Refused.RetryAt), maxBackoff: providerBackoff, slowAfter: checkIsSlow,
 		cause:   v1alpha1.CauseProvider,
-		refused: fmt.Sprintf("provider %s cannot terminate the machine, and is being asked again; mend that, or cancel the removal: ", commit.Provider),
+		refused: fmt.Sprintf("provider %s cannot terminate the machine, and is being asked again; fix that, or cancel the removal: ", commit.Provider),
 		slow:    fmt.Sprintf("provider %s is slow to say whether it can terminate the machine; check that it is reachable", commit.Provider),
-	}
-	if s.report(c.Call).succeeded() {
-		s.state.Removal.MachineSeen = machineOf(commit)
-	}
-	return []check{c}
+		passed:  edit(func(d *draft) { d.state.Removal.MachineSeen = machineName(commit) }),
+	}}
 }
 
-// lookForGone asks after the machine of a node that is not Ready. If it has gone its pods have too,
-// and no budget or queue has anything left to protect.
-func (s *step) lookForGone() {
-	commit := ptr.Deref(s.commit, s.intended())
-	if s.facts.NodeReady || !commit.Provider.Terminates() {
-		return
+// pollMachine asks after the machine of a node that is not Ready, and returns ifGone if it has gone. Its pods
+// and its data have then gone too, so no budget, queue or hold has anything left to protect.
+func pollMachine(in input, ifGone outcome) outcome {
+	commit := ptr.Deref(in.commit, in.intendedCommit())
+	if v1alpha1.NodeReady(in.Node) || !commit.Provider.Terminates() {
+		return outcome{}
 	}
-	call := s.ask(ReadMachine, commit, time.Time{})
-	report := s.report(call)
-	if s.facts.MachineGone = report.State == provider.Gone; !s.facts.MachineGone && s.reached(report.Answered.Add(lookForGoneEvery)) {
-		s.call(call)
+	call := in.machineCall(ReadMachine, commit, time.Time{})
+	switch result := in.result(call); {
+	case result.State == provider.Gone:
+		return ifGone
+	case !in.reached(result.Answered.Add(pollMachineEvery)):
+		return in.wakeAt(result.Answered.Add(pollMachineEvery))
 	}
+	return in.call(call)
+}
+
+// skipDrainIfMachineGone records a commit too: there is nothing left to terminate, but it is as much too late to cancel.
+func skipDrainIfMachineGone(in input) outcome {
+	return pollMachine(in, propose(statemachine.Vanish, statemachine.Facts{MachineGone: true},
+		recordCommit, emit("Terminated", "the machine has gone already; deleting the Node")))
+}
+
+func commitIfMachineGone(in input) outcome {
+	return pollMachine(in, propose(statemachine.Commit, statemachine.Facts{MachineGone: true}, recordCommit, machineTerminated))
 }

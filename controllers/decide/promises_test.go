@@ -117,7 +117,7 @@ func (w *world) annotated(key string) bool { return w.node.Annotations[key] != "
 
 func (w *world) checkRestored(node *corev1.Node) {
 	got := node.DeepCopy()
-	for _, key := range []string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelBlockedBy} {
+	for _, key := range []string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelReason, v1alpha1.LabelBlockedBy} {
 		delete(got.Labels, key)
 	}
 	const key = v1alpha1.AnnotationScaleDownDisabled

@@ -2,99 +2,95 @@ package decide
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/statemachine"
 )
 
-const (
-	// checksKeep is how long a passed check is trusted. A node that queued for longer repeats it when its turn comes.
-	checksKeep = 10 * time.Second
-	// admissionBackoff limits the wait between tries. No event tells when a webhook changes its mind.
-	admissionBackoff = time.Minute
-)
+// Whatever would stop the removal later stops it here, before anything is disturbed. A node that is
+// blocked leaves the queue for slots, and so delays no other.
 
-// examineTerminable runs the preflight, so that whatever would stop the removal later stops it now,
-// before anything is disturbed. Only a node that passes asks for a slot.
-func (s *step) examineTerminable() {
-	if s.lacksSnapshot() {
-		return
-	}
-	s.out.Blockers = slices.Concat(drain.HoldBlockers(s.view.Node, v1alpha1.PreDrain), s.plan(s.view.Snapshot).Successor(), s.noteLocalData(s.view.LocalDataInUse))
-	if len(s.out.Blockers) > 0 {
-		return
-	}
+// checksExpireAfter is how long a passed check is trusted. A node that queued for longer repeats it when it gets a slot.
+const checksExpireAfter = 10 * time.Second
 
-	checks := s.providerChecks()
-	if !s.facts.Deleting {
-		checks = append(checks, s.deleteCheck(TryDelete))
+func waitForPreflight(in input) outcome {
+	return in.withPlan(func(plan drain.Plan) outcome {
+		return all(blockedBy(plan.Preflight(in.LocalDataInUse)...), noteLocalData(in, in.LocalDataInUse))
+	})
+}
+
+func (in input) preflightChecks() []check {
+	if in.deleting() {
+		return in.providerChecks()
 	}
-	if !s.pass(checks) || !s.hasSlot(NeedTurn, s.view.Turn) || !s.mayStart() {
-		return
+	return append(in.providerChecks(), in.deleteCheck(TryDelete))
+}
+
+func waitForChecks(in input) outcome { return runChecks(in, in.preflightChecks()...) }
+
+func waitForSlot(in input) outcome {
+	return all(in.unreadableSwitch(v1alpha1.AnnotationUrgent, "is ignored"), slot(in, NeedTurn, in.Turn))
+}
+
+// slot waits for a yes to NeedTurn or to NeedSlot.
+func slot(in input, question Need, answer *bool) outcome {
+	policy, fixes := in.Node.Labels[v1alpha1.LabelPolicy], "wait, raise that,"
+	switch {
+	case v1alpha1.Urgent(in.Node):
+		return outcome{}
+	case policy != in.next.Labels[v1alpha1.LabelPolicy]:
+		// Slots are counted by the stored label, so a node that has just changed policy writes that first.
+		return outcome{status: unanswered}
+	case answer == nil:
+		return need(question)
+	case *answer:
+		return outcome{}
+	case in.Policy == nil:
+		fixes = "that policy no longer matches, so wait"
 	}
-	// A check ages only while the node is blocked. Under a long backlog it would otherwise expire before each look at its answer.
-	turnCame := cmp.Or(s.view.UnblockedSince, s.now)
-	for _, c := range checks {
-		if turnCame.Sub(s.report(c.Call).Answered) > checksKeep {
-			s.call(c.Call)
-			s.wakeAt(s.now.Add(c.slowAfter))
-			s.undecided = true
+	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (maxConcurrent: %s); %s or skip the queue: kubectl annotate node %s %s=true",
+		policy, in.settings().MaxConcurrent, fixes, in.Node.Name, v1alpha1.AnnotationUrgent))
+}
+
+// checkRoom is the last look at the rest of the cluster, which may have changed while the node queued.
+func checkRoom(in input) outcome {
+	switch {
+	case in.cancelsItself() && !in.idle():
+		return cancelAutomatic(in, "the node is no longer underutilized")
+	case in.cancelsItself():
+		return cancelIfBlocked(in, waitUntilSafe(in))
+	case in.plan(in.Snapshot).WaitsForRoom(in.settings()):
+		return waitForRoom(in, room.Question{})
+	}
+	return outcome{}
+}
+
+// repeatOldChecks ages a check only while the node is blocked. Under a long backlog it would otherwise
+// expire before each look at its answer.
+func repeatOldChecks(in input) (o outcome) {
+	for _, c := range in.preflightChecks() {
+		if cmp.Or(in.UnblockedSince, in.now).Sub(in.result(c.Call).Answered) > checksExpireAfter {
+			o = all(o, in.call(c.Call), outcome{status: unanswered}, in.wakeAt(in.now.Add(c.slowAfter)))
 		}
 	}
-	if !s.undecided {
-		s.facts.PreflightPassed, s.facts.HasSlot = true, s.hasSlot(NeedSlot, s.view.Slot)
-	}
+	return o
 }
 
-// deleteCheck exists because another webhook may have refused the very delete that we converted.
-func (s *step) deleteCheck(errand Errand) check {
-	return check{
-		Call: Call{Errand: errand, Stamp: othersMetadata(s.view.Node)}, backoffLimit: admissionBackoff, slowAfter: 2 * time.Second,
-		cause:   v1alpha1.CauseAdmission,
-		refused: "Sundown may not delete the Node; see to whatever refuses it, or exempt Sundown's service account there: ",
-		slow:    "the API server is slow to say whether Sundown may delete the Node; check the webhooks on nodes",
+func startDrain(in input) outcome {
+	if o := slot(in, NeedSlot, in.Slot); o.status != done {
+		return o
 	}
-}
-
-// hasSlot reports whether it is the node's turn, by the answer to NeedTurn or to NeedSlot.
-func (s *step) hasSlot(need Need, answer *bool) bool {
-	node := s.view.Node
-	if v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationUrgent) == v1alpha1.Unreadable {
-		s.unreadable(v1alpha1.AnnotationUrgent, "is ignored")
+	started := *in.state.Removal
+	started.DrainStarted = in.timestamp()
+	message := fmt.Sprintf("cordoned, with %s to move", text.Count(in.plan(in.Snapshot).Left(), "pod"))
+	if due := started.Due(); !due.IsZero() {
+		message += "; the deadline is " + drain.Clock(due)
 	}
-	if v1alpha1.Urgent(node) {
-		return true
-	}
-	// Slots are counted by the stored label, so a node that has just changed policy writes that first.
-	if node.Labels[v1alpha1.LabelPolicy] != s.out.Node.Labels[v1alpha1.LabelPolicy] {
-		s.undecided = true
-		return false
-	}
-	if s.lacks(need, answer == nil) || *answer {
-		return answer != nil
-	}
-	waysOut := "wait, raise that,"
-	if s.view.Policy == nil {
-		waysOut = "that policy no longer matches, so wait"
-	}
-	s.block(v1alpha1.CauseConcurrency, fmt.Sprintf(
-		"policy %s has no free slot (maxConcurrent: %s); %s or skip the queue: kubectl annotate node %s %s=true",
-		node.Labels[v1alpha1.LabelPolicy], s.settings().MaxConcurrent, waysOut, node.Name, v1alpha1.AnnotationUrgent))
-	return false
-}
-
-// othersMetadata changes when someone else relabels the node, which is how most protections are lifted.
-func othersMetadata(node *corev1.Node) string {
-	labels, annotations := maps.Clone(node.Labels), maps.Clone(node.Annotations)
-	delete(labels, v1alpha1.LabelBlockedBy)
-	delete(annotations, v1alpha1.AnnotationDetail)
-	delete(annotations, v1alpha1.AnnotationState)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, labels, annotations)))
+	recordStart := editStep(func(d *draft) { d.state.Removal.DrainStarted = started.DrainStarted })
+	return propose(statemachine.Admit, statemachine.Facts{PreflightPassed: true, HasSlot: true}, recordStart, cordon, emit("Draining", message))
 }

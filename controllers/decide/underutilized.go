@@ -1,115 +1,91 @@
 package decide
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
-	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/placement"
+	"github.com/sundown-dev/sundown/statemachine"
 )
 
-// underutilized returns the policy's block of that name, or nil.
-func (s *step) underutilized() *v1alpha1.UnderutilizedSpec {
-	if s.view.Policy == nil {
-		return nil
-	}
-	return s.view.Policy.Spec.Underutilized
-}
-
 // usage needs the snapshot and the underutilized block.
-func (s *step) usage() placement.Usage {
-	return placement.Utilization(s.view.Node, s.view.Snapshot.Pods, s.underutilized().CountFinishedPods)
+func (in input) usage() placement.Usage {
+	return placement.Utilization(in.Node, in.Snapshot.Pods, in.underutilized().CountFinishedPods)
 }
 
-// examineServing marks and unmarks a node that is not leaving, and finds out whether it should.
-func (s *step) examineServing() {
-	if !s.state.RestUntil.IsZero() && s.reached(s.state.RestUntil) {
-		s.state.RestUntil = time.Time{}
+func (in input) idle() bool { return in.usage().Below(in.underutilized().Threshold()) }
+
+func endCooldown(in input) outcome {
+	if !in.reached(in.state.RestUntil) {
+		return in.wakeAt(in.state.RestUntil)
 	}
-	spec := s.underutilized()
-	if spec == nil || s.facts.Requested || s.lacksSnapshot() {
-		return
-	}
-	usage := s.usage()
-	if !usage.Below(spec.Threshold()) {
-		return
-	}
-	// Only the start of a clock is ever put off, so damping can delay a removal but never hasten one.
-	marked := s.state.Phase == v1alpha1.PhaseUnderutilized
-	if s.facts.Idle = marked || s.reached(s.view.MayMarkAt); !s.facts.Idle {
-		return
-	}
-	if usage.Pods > 0 || spec.TerminateEmptyAfter == "" {
-		s.state.EmptySince = time.Time{}
-	} else if s.state.EmptySince.IsZero() && s.reached(s.view.MayMarkAt) {
-		s.state.EmptySince, s.out.Marked = s.stamp(), true
-	}
-	if due := s.dueAt(spec, usage); marked && !due.IsZero() && s.reached(due) {
-		s.facts.Due = true
-		s.out.Blockers = s.unsafe(spec, usage)
-		s.facts.Safe = len(s.out.Blockers) == 0
-	}
+	return edit(func(d *draft) { d.state.RestUntil = time.Time{} })
 }
 
-// dueAt is when the marked node has waited long enough; zero if never.
-func (s *step) dueAt(spec *v1alpha1.UnderutilizedSpec, usage placement.Usage) time.Time {
-	after, since := spec.TerminateAfter, s.state.Since
-	if usage.Pods == 0 && spec.TerminateEmptyAfter != "" {
-		after, since = spec.TerminateEmptyAfter, s.state.EmptySince
+func markIfIdle(in input) outcome {
+	switch {
+	case in.underutilized() == nil:
+		return outcome{}
+	case in.Snapshot == nil:
+		return need(NeedSnapshot)
+	case !in.idle():
+		return outcome{}
+	case !in.reached(in.MayMarkAt):
+		// Only the start of a clock is ever put off, so this can delay a removal but never hasten one.
+		return in.wakeAt(in.MayMarkAt)
 	}
-	if wait, set := after.Get(); set && !since.IsZero() {
-		return since.Add(wait)
+	message := "the node is empty"
+	if usage := in.usage(); usage.Pods > 0 {
+		message = fmt.Sprintf("%d%% of its %s is requested, which is below %d%%", usage.Percent, usage.Resource, in.underutilized().Threshold())
 	}
-	return time.Time{}
+	return all(edit(func(d *draft) { d.marked = true }),
+		propose(statemachine.Mark, statemachine.Facts{Idle: true}, trackEmptiness, emit("Underutilized", message)))
 }
 
-// automatic reports whether the node is leaving unasked, and can still be kept.
-func (s *step) automatic() bool {
-	return s.state.Removal != nil && s.state.Removal.Automatic && s.commit == nil
-}
-
-func (s *step) paused() bool { return s.settings().Slots(1) == 0 }
-
-// callOff cancels an automatic removal.
-func (s *step) callOff(why string) { s.facts.Cancelled, s.calledOff = true, why }
-
-// keepsItsReason cancels an automatic removal that the policy or a marker has since ruled out.
-func (s *step) keepsItsReason() bool {
-	if !s.underutilized().Removes() {
-		s.callOff("the policy no longer removes underutilized nodes")
-		return false
-	}
-	// Left in the queue, it would keep every other policy's scale-down waiting.
-	if s.state.Phase == v1alpha1.PhaseTerminable && s.paused() {
-		s.callOff("the policy's maxConcurrent is 0")
-		return false
-	}
-	if s.lacksSnapshot() {
-		return false
-	}
-	if protections := drain.SortBlockers(s.plan(s.view.Snapshot).Protections()); len(protections) > 0 {
-		s.callOff(protections[0].Message)
-		return false
-	}
-	return true
-}
-
-// giveUpIfBlocked keeps an automatic removal from holding a cordon for ever: nobody is waiting for it.
-func (s *step) giveUpIfBlocked() {
-	removal, blockers := s.state.Removal, drain.SortBlockers(s.out.Blockers)
-	// These two come last in the order, and are waits that the policy asks for.
-	if len(blockers) == 0 || blockers[0].Cause == v1alpha1.CauseLoadBalancer || blockers[0].Cause == v1alpha1.CauseConcurrency {
-		// Between a provider's refusals nothing blocks, though nothing gets better.
-		if !s.undecided && removal.Refusals == 0 {
-			removal.BlockedSince = time.Time{}
+func unmarkIfBusy(in input) outcome {
+	facts := statemachine.Facts{Cancelled: v1alpha1.PhaseOf(in.Node) == v1alpha1.PhaseInService}
+	if in.underutilized() != nil && !facts.Cancelled {
+		if in.Snapshot == nil {
+			return need(NeedSnapshot)
 		}
-		return
+		if in.idle() {
+			return outcome{}
+		}
 	}
-	if removal.BlockedSince.IsZero() {
-		removal.BlockedSince = s.stamp()
+	return all(wait(), propose(statemachine.Unmark, facts, emit("InService", "no longer marked underutilized")))
+}
+
+// trackEmptiness keeps the clock for terminateEmptyAfter.
+func trackEmptiness(in input) outcome {
+	switch {
+	case in.underutilized().TerminateEmptyAfter == "" || in.usage().Pods > 0:
+		return edit(func(d *draft) { d.state.EmptySince = time.Time{} })
+	case !in.state.EmptySince.IsZero():
+		return outcome{}
+	case !in.reached(in.MayMarkAt):
+		return in.wakeAt(in.MayMarkAt)
 	}
-	if patience := s.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter); s.reached(removal.BlockedSince.Add(patience)) {
-		s.callOff("it was blocked for underutilized.giveUpAfter: " + blockers[0].Message)
-		s.state.RestUntil = s.stamp().Add(patience)
+	return edit(func(d *draft) { d.state.EmptySince, d.marked = in.timestamp(), true })
+}
+
+func waitUntilDue(in input) outcome {
+	spec := in.underutilized()
+	after, since := spec.TerminateAfter, in.state.Since
+	if spec.TerminateEmptyAfter != "" && in.usage().Pods == 0 {
+		after, since = spec.TerminateEmptyAfter, in.state.EmptySince
 	}
+	switch delay, set := after.Get(); {
+	case !set || since.IsZero():
+		return wait()
+	case !in.reached(since.Add(delay)):
+		return all(wait(), in.wakeAt(since.Add(delay)))
+	}
+	return outcome{}
+}
+
+func startScaleDown(in input) outcome {
+	return propose(statemachine.Expire, statemachine.Facts{Due: true, Safe: true}, begin(in.newRequest(), reasons.Underutilized),
+		emit("Terminable", "automatic removal: the node has stayed underutilized, and the cluster can do without it"))
 }

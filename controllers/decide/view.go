@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +24,7 @@ type View struct {
 	Residents sets.Set[types.UID]
 	// Attempts are this removal's evictions so far.
 	Attempts drain.Attempts
-	// Reports are this removal's errands so far.
+	// Reports are the results of this removal's calls so far.
 	Reports map[Errand]Report
 	// MayMarkAt is the soonest that an idle clock may start, so that a node at the threshold is seldom rewritten.
 	MayMarkAt time.Time
@@ -50,6 +49,8 @@ type View struct {
 	Turn, Slot *bool
 	// MaySeal answers NeedSeal.
 	MaySeal *bool
+	// MayMovePods answers NeedMovePods.
+	MayMovePods *bool
 	// Room answers NeedRoom.
 	Room *room.Answer
 	// LocalData answers NeedLocalData.
@@ -78,6 +79,8 @@ const (
 	NeedRoom
 	// NeedLocalData is the volumes that exist only on the node's machine.
 	NeedLocalData
+	// NeedMovePods takes the place of the one scale-down that may be moving pods.
+	NeedMovePods
 )
 
 // Decision is what to do about a node.
@@ -97,20 +100,36 @@ type Decision struct {
 	Marked bool
 	// Headline describes the Transition.
 	Headline Notice
-	// Blockers are those that Node shows.
-	Blockers []drain.Blocker
-	Notices  []Notice
+	// Blockers are those that Node shows. If Unanswered is set they are not known yet, and Node keeps those that it had.
+	Blockers   []drain.Blocker
+	Unanswered bool
+	Notices    []Notice
 	// Moves and Calls are to be made once Node is stored.
 	Moves []drain.Move
 	Calls []Call
+	// Running are the moves of earlier decisions that have no answer yet, and are still wanted.
+	Running []drain.Target
 	// WakeAt is when the decision changes even if no event comes; zero if never.
 	WakeAt time.Time
-
-	// wanted are the moves of earlier decisions that have no answer yet, and that this one would make too.
-	wanted []drain.Target
 }
 
-// Wants reports whether a move that an earlier decision started should still be made. A change of phase ends them all.
-func (d Decision) Wants(target drain.Target) bool {
-	return d.Transition == nil && slices.Contains(d.wanted, target)
+// Reason is the reason of a Kubernetes Event.
+type Reason string
+
+// The reasons of notices.
+const (
+	// ReasonCaution says that something will be lost, or is no longer waited for.
+	ReasonCaution Reason = "Caution"
+	// ReasonUnreadable says that a value on the node was ignored, or read on the safe side.
+	ReasonUnreadable Reason = "UnreadableValue"
+	// ReasonDeadline says that a deadline has begun to override budgets.
+	ReasonDeadline Reason = "DeadlineEnforced"
+	// ReasonCordonedAgain follows a kubectl uncordon.
+	ReasonCordonedAgain Reason = "CordonedAgain"
+)
+
+// Notice is something that people should know, though it blocks nothing. Step repeats it for as long as it is true.
+type Notice struct {
+	Reason  Reason
+	Message string
 }

@@ -146,6 +146,8 @@ func (w *world) fetch(view *decide.View, asked decide.Decision) {
 		view.Slot = new(!w.noSlot)
 	case decide.NeedSeal:
 		view.MaySeal = new(!w.noSlot)
+	case decide.NeedMovePods:
+		view.MayMovePods = new(true)
 	case decide.NeedRoom:
 		view.Room = &room.Answer{TooFew: w.noRoom && asked.Question.Automatic}
 	case decide.NeedLocalData:

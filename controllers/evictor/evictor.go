@@ -1,5 +1,3 @@
-// Package evictor makes a drain's moves in the background, so that no slow answer holds up a worker,
-// another pod or another node. It remembers how each went, and wakes the node when there is news.
 package evictor
 
 import (
@@ -7,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,9 +21,9 @@ const (
 	parallelMoves = 32
 	firstBackoff  = time.Second
 	maxBackoff    = time.Minute
-	// showWithin is how long the watch may take to show that an accepted eviction has worked.
-	showWithin = 30 * time.Second
-	noEffect   = "the API server accepts it, but the pod does not terminate"
+	// watchTimeout is how long the watch may take to show that an accepted eviction has worked.
+	watchTimeout = 30 * time.Second
+	noEffect     = "the API server accepts it, but the pod does not terminate"
 )
 
 var results = map[drain.Outcome]metrics.Result{
@@ -43,16 +42,16 @@ type Options struct {
 // Evictor is safe for concurrent use.
 type Evictor struct {
 	Options
-	turns gate
+	requests gate
 
 	mu      sync.Mutex
 	drains  map[string]*nodeDrain
-	ledgers map[types.UID]*ledger
+	budgets map[types.UID]*budgetTracker
 }
 
 // nodeDrain is the evictions of one removal of one node.
 type nodeDrain struct {
-	// drop has, for each move in flight, what keeps it from being sent if it still waits for its turn.
+	// drop has, for each move in flight, what keeps it from being sent if it is still queued.
 	drop     map[drain.Target]context.CancelFunc
 	attempts drain.Attempts
 	failures map[drain.Target]int
@@ -60,7 +59,7 @@ type nodeDrain struct {
 
 // New returns an Evictor with nothing to do.
 func New(options Options) *Evictor {
-	return &Evictor{Options: options, turns: newGate(parallelMoves), drains: map[string]*nodeDrain{}, ledgers: map[types.UID]*ledger{}}
+	return &Evictor{Options: options, requests: newGate(parallelMoves), drains: map[string]*nodeDrain{}, budgets: map[types.UID]*budgetTracker{}}
 }
 
 // Attempts returns how the node's moves have gone so far.
@@ -73,17 +72,38 @@ func (e *Evictor) Attempts(node string) drain.Attempts {
 	return nil
 }
 
-// Start begins the moves and returns at once. They run until ctx ends, or Keep or Forget drops them.
+// Sync makes the node's moves those that are wanted now, and returns at once. Of the moves in flight it keeps
+// only the running ones, and it starts the new ones. They run until ctx ends, or a later Sync or Forget drops them.
+func (e *Evictor) Sync(ctx context.Context, node string, running []drain.Target, start []drain.Move) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if d := e.drains[node]; d != nil {
+		for target, drop := range d.drop {
+			if !slices.Contains(running, target) {
+				drop()
+			}
+		}
+	}
+	e.start(ctx, node, start)
+}
+
+// Start begins the moves, and leaves those in flight as they are.
+//
+// Deprecated: use Sync, which also drops the moves that are no longer wanted.
 func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.start(ctx, node, moves)
+}
+
+func (e *Evictor) start(ctx context.Context, node string, moves []drain.Move) {
 	for _, move := range moves {
 		d := e.drainOf(node)
 		attempt := d.attempts[move.Target]
 		if attempt.InFlight {
 			continue
 		}
-		ledger, granted := e.spend(node, move.Budget)
+		tracker, granted := e.spend(node, move.Budget)
 		if !granted {
 			continue
 		}
@@ -94,21 +114,8 @@ func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
 		d.drop[move.Target] = drop
 		go func() {
 			defer drop()
-			e.run(wanted, node, d, move, ledger)
+			e.run(wanted, node, d, move, tracker)
 		}()
-	}
-}
-
-// Keep drops those of the node's moves in flight that are no longer wanted.
-func (e *Evictor) Keep(node string, wanted func(drain.Target) bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if d := e.drains[node]; d != nil {
-		for target, drop := range d.drop {
-			if !wanted(target) {
-				drop()
-			}
-		}
 	}
 }
 
@@ -122,9 +129,9 @@ func (e *Evictor) Forget(node string) {
 		}
 		delete(e.drains, node)
 	}
-	for uid, l := range e.ledgers {
+	for uid, l := range e.budgets {
 		if l.nodes.Delete(node).Len() == 0 {
-			delete(e.ledgers, uid)
+			delete(e.budgets, uid)
 		}
 	}
 }
@@ -136,13 +143,13 @@ func (e *Evictor) drainOf(node string) *nodeDrain {
 	return e.drains[node]
 }
 
-func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move drain.Move, l *ledger) {
+func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move drain.Move, l *budgetTracker) {
 	if l != nil && move.Budget.Strict {
-		defer l.turn.enterFor(wanted, retryPatience)()
+		defer l.requests.enterFor(wanted, retryTimeout)()
 	} else if l != nil {
-		defer l.turn.enter(wanted)()
+		defer l.requests.enter(wanted)()
 	}
-	leave := e.turns.enter(wanted)
+	leave := e.requests.enter(wanted)
 	if wanted.Err() == nil {
 		e.noteSent(d, move.Target)
 	}
@@ -165,7 +172,7 @@ func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move dr
 	attempt.Since, attempt.Queued, attempt.Sent, attempt.Deadline = last.Since, last.Queued, last.Sent, last.Deadline
 	attempt.Stamp, attempt.Generation, attempt.RetryAt = move.Stamp, generation, time.Now().Add(e.Fallback)
 	if attempt.Outcome == drain.Accepted && move.Action == drain.ActionEvict {
-		attempt.RetryAt = time.Now().Add(showWithin)
+		attempt.RetryAt = time.Now().Add(watchTimeout)
 		// A mutating webhook can make a dry run of an eviction.
 		if last.Outcome == drain.Accepted || last.Message == noEffect {
 			attempt.Outcome, attempt.Message = drain.Refused, noEffect

@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// patience is how long one request may keep others from their turn.
-	patience = time.Second
-	// retryPatience is the same for a retry that its budget has just allowed. The API server sleeps half a
+	// slotTimeout is how long one request may keep others waiting.
+	slotTimeout = time.Second
+	// retryTimeout is the same for a retry that its budget has just allowed. The API server sleeps half a
 	// second for each conflict on the budget, and a retry that overlapped it would be sent for the same disruption.
-	retryPatience = 5 * time.Second
+	retryTimeout = 5 * time.Second
 )
 
 // gate bounds how many requests are out at once. One that hangs, in somebody's webhook say, loses
@@ -20,8 +20,8 @@ type gate chan struct{}
 
 func newGate(width int) gate { return make(gate, width) }
 
-// enter waits for a turn, or for ctx to end.
-func (g gate) enter(ctx context.Context) (leave func()) { return g.enterFor(ctx, patience) }
+// enter waits for a slot, or for ctx to end.
+func (g gate) enter(ctx context.Context) (leave func()) { return g.enterFor(ctx, slotTimeout) }
 
 // enterFor is enter for a request that may keep its place for so long.
 func (g gate) enterFor(ctx context.Context, limit time.Duration) (leave func()) {

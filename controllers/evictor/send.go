@@ -19,9 +19,9 @@ import (
 const (
 	// requestTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
 	requestTimeout = 35 * time.Second
-	// benefitOfDoubt is how often an answer may claim to be passing before it counts as a refusal.
+	// transientFailures is how often an answer may look temporary before it counts as a refusal.
 	// A webhook can refuse with any code, 404 and 409 included.
-	benefitOfDoubt = 3
+	transientFailures = 3
 )
 
 // send makes the move. The generation is the Deployment's, after a roll.
@@ -33,7 +33,7 @@ func (e *Evictor) send(wanted context.Context, move drain.Move) (generation int6
 	// minutes to notice. So one that is no longer wanted still gets a moment to finish.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(wanted), requestTimeout)
 	defer cancel()
-	defer context.AfterFunc(wanted, func() { time.AfterFunc(patience, cancel) })()
+	defer context.AfterFunc(wanted, func() { time.AfterFunc(slotTimeout, cancel) })()
 	switch move.Action {
 	case drain.ActionEvict:
 		err = e.evict(ctx, move)
@@ -56,7 +56,7 @@ func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &move.UID}},
 	}
 	if move.GraceSeconds > 0 {
-		// The wait for its turn has used up some of the time.
+		// The wait in the queue has used up some of the time.
 		left := int64(math.Ceil(time.Until(move.Deadline).Seconds()))
 		eviction.DeleteOptions.GracePeriodSeconds = new(max(min(move.GraceSeconds, left), 1))
 	}
@@ -86,7 +86,7 @@ func readReply(move drain.Move, err error, failures int) drain.Attempt {
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		// The namespace controller is about to delete the pod.
 		return drain.Attempt{Outcome: drain.Unknown, Message: err.Error(), NamespaceTerminating: true}
-	case failures < benefitOfDoubt && (apierrors.IsNotFound(err) || apierrors.IsConflict(err) || throttled):
+	case failures < transientFailures && (apierrors.IsNotFound(err) || apierrors.IsConflict(err) || throttled):
 		// If the pod has gone, the watch says so before the backoff asks again.
 		return drain.Attempt{Outcome: drain.Unknown, Message: err.Error()}
 	}

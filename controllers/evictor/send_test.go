@@ -36,7 +36,7 @@ func TestEachReplyIsReadAtFirstAndWhenItPersists(t *testing.T) {
 		"gone":            {apierrors.NewNotFound(pods, "p"), false, drain.Unknown, drain.Refused},
 		"another UID":     {apierrors.NewConflict(pods, "p", why), false, drain.Unknown, drain.Refused},
 	} {
-		for failures, want := range map[int]drain.Outcome{0: c.first, benefitOfDoubt: c.later} {
+		for failures, want := range map[int]drain.Outcome{0: c.first, transientFailures: c.later} {
 			if got := readReply(drain.Move{Contested: c.contested}, c.err, failures); got.Outcome != want {
 				t.Errorf("%s, after %d failures: got %+v, want outcome %d", name, failures, got, want)
 			}

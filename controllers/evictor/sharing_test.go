@@ -16,7 +16,7 @@ func TestAHungRequestLosesItsTurnOnlyOnce(t *testing.T) {
 		g, start := newGate(1), time.Now()
 		hung := g.enter(t.Context())
 		defer g.enter(t.Context())()
-		if waited := time.Since(start); waited < patience {
+		if waited := time.Since(start); waited < slotTimeout {
 			t.Errorf("the second request went after %s", waited)
 		}
 		hung()
@@ -35,7 +35,7 @@ func TestNodesShareABudgetsDisruptions(t *testing.T) {
 	retry := func(version string) *drain.Ration {
 		return &drain.Ration{UID: "web", ResourceVersion: version, Allowed: 1, Strict: true}
 	}
-	spend := func(what, node string, ration *drain.Ration, want bool) *ledger {
+	spend := func(what, node string, ration *drain.Ration, want bool) *budgetTracker {
 		t.Helper()
 		l, granted := e.spend(node, ration)
 		if granted != want {
@@ -56,7 +56,7 @@ func TestNodesShareABudgetsDisruptions(t *testing.T) {
 	spend("a first attempt", "b", &drain.Ration{UID: "web", ResourceVersion: "2", Allowed: 1}, true)
 
 	e.Forget("a")
-	if e.Forget("b"); len(e.ledgers) != 0 {
-		t.Error("the ledger outlived its nodes")
+	if e.Forget("b"); len(e.budgets) != 0 {
+		t.Error("the budgetTracker outlived its nodes")
 	}
 }

@@ -1,8 +1,3 @@
-// Package room answers the questions about a node that take the whole cluster to answer: whether its
-// pods fit elsewhere, and what would remain without it.
-//
-// Two nodes must not each leave on the strength of the other's staying. So one caller at a time holds
-// the Surveyor, from its question until its write, and sees the writes of those before it.
 package room
 
 import (
@@ -36,7 +31,7 @@ type Surveyor struct {
 	written map[string]*corev1.Node
 
 	mu sync.Mutex
-	// last is good for a no until the next wake, which every change since it was made leads to.
+	// last is the cached survey. Its "no" stays valid until the cluster changes; any change wakes the nodes and clears it.
 	last   *survey
 	asking sets.Set[string]
 	armed  bool

@@ -1,11 +1,14 @@
 package room
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/placement"
 )
 
@@ -15,6 +18,8 @@ type Question struct {
 	// Automatic removals must also leave room for the requests that are still queued.
 	Automatic bool
 	// Alone asks that no other automatic removal is moving pods.
+	//
+	// Deprecated: the controller's limiter decides this.
 	Alone bool
 	// Keep asks that so many nodes of Policy remain.
 	Keep   int
@@ -36,52 +41,43 @@ type survey struct {
 	model *placement.Model
 	// serving are the nodes that take pods, by policy.
 	serving map[string]sets.Set[string]
-	// moving are the nodes whose automatic removal still has pods to move.
-	moving sets.Set[string]
+	cluster placement.Cluster
 }
 
 func newSurvey(cluster placement.Cluster) *survey {
-	s := &survey{model: placement.NewModel(cluster), serving: map[string]sets.Set[string]{}, moving: sets.New[string]()}
-	automatic := sets.New[string]()
+	s := &survey{model: placement.NewModel(cluster), serving: map[string]sets.Set[string]{}, cluster: cluster}
 	for i := range cluster.Nodes {
-		node := &cluster.Nodes[i]
-		if policy := node.Labels[v1alpha1.LabelPolicy]; placement.Serving(node) {
+		if node := &cluster.Nodes[i]; placement.Serving(node) {
+			policy := node.Labels[v1alpha1.LabelPolicy]
 			if s.serving[policy] == nil {
 				s.serving[policy] = sets.New[string]()
 			}
 			s.serving[policy].Insert(node.Name)
-		} else if movesUnasked(node) {
-			automatic.Insert(node.Name)
-		}
-	}
-	for i := range cluster.Pods {
-		if pod := &cluster.Pods[i]; automatic.Has(pod.Spec.NodeName) && !drain.Finished(pod) && !drain.Stays(pod) {
-			s.moving.Insert(pod.Spec.NodeName)
 		}
 	}
 	return s
 }
 
-// movesUnasked leaves out a node that has failed its preflight, which delays no other and is asked
-// about again before it starts.
-func movesUnasked(node *corev1.Node) bool {
-	state, err := v1alpha1.ReadState(node)
-	cause := v1alpha1.BlockedBy(node)
-	starting := state.Phase == v1alpha1.PhaseTerminable && (cause == "" || cause == v1alpha1.CauseConcurrency)
-	return err == nil && (starting || state.Phase == v1alpha1.PhaseDraining) && state.Removal.Automatic
+// othersMovePods answers Question.Alone.
+func (s *survey) othersMovePods(than string) bool {
+	return slices.ContainsFunc(s.cluster.Nodes, func(node corev1.Node) bool {
+		state, _ := v1alpha1.ReadState(&node) // an unreadable record starts nothing
+		cause := v1alpha1.BlockedBy(&node)
+		started := state.Phase == v1alpha1.PhaseDraining || (state.Phase == v1alpha1.PhaseTerminable && (cause == "" || cause == v1alpha1.CauseConcurrency))
+		return node.Name != than && started && reasons.Of(state.Removal).OneAtATime &&
+			slices.ContainsFunc(s.cluster.Pods, func(p corev1.Pod) bool { return p.Spec.NodeName == node.Name && drain.Moves(&p) })
+	})
 }
 
 func (s *survey) answer(q Question) Answer {
-	others := func(nodes sets.Set[string]) int {
-		if nodes.Has(q.Node) {
-			return nodes.Len() - 1
-		}
-		return nodes.Len()
+	others := s.serving[q.Policy].Len()
+	if s.serving[q.Policy].Has(q.Node) {
+		others--
 	}
 	switch {
-	case others(s.serving[q.Policy]) < q.Keep:
+	case others < q.Keep:
 		return Answer{TooFew: true}
-	case q.Alone && others(s.moving) > 0:
+	case q.Alone && s.othersMovePods(q.Node):
 		return Answer{NotAlone: true}
 	}
 	return Answer{Misfits: s.model.Fit(q.Node, q.Automatic)}

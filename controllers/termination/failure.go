@@ -17,24 +17,24 @@ import (
 
 var errWriteDropped = errors.New("the API server accepts the write and stores none of it, which a mutating webhook can cause")
 
-// lasts reports whether a step's failure is worth a word: the API server has turned down this version
+// persists reports whether a failure should be shown on the node: the API server has turned down this version
 // of the node before, and that version is still the stored one. A webhook can refuse with a conflict too.
-func (r *reconciler) lasts(ctx context.Context, node *corev1.Node, memory *memory, err error) bool {
+func (r *reconciler) persists(ctx context.Context, node *corev1.Node, state *nodeState, err error) bool {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) && !errors.Is(err, errWriteDropped) {
 		return false
 	}
-	again := memory.failed == node.ResourceVersion
-	memory.failed = node.ResourceVersion
+	again := state.failed == node.ResourceVersion || annotationsAreFull(err) // which is not tried again
+	state.failed = node.ResourceVersion
 	return again && (!apierrors.IsConflict(err) || !r.outdated(ctx, node))
 }
 
 // reportFailure says why the node cannot go on, in the least that the API server will store, and lets
 // the nodes behind it go first.
-func (r *reconciler) reportFailure(ctx context.Context, node *corev1.Node, memory *memory, wanted *corev1.Node, err error) {
-	r.slots.Skip(node)
+func (r *reconciler) reportFailure(ctx context.Context, node *corev1.Node, state *nodeState, wanted *corev1.Node, err error) {
+	r.limiter.Revoke(node)
 	blocker := failureBlocker(err)
-	if memory.isNews(blocker.Message) {
+	if state.firstTime(blocker.Message) {
 		log.FromContext(ctx).Info("blocked", "phase", v1alpha1.PhaseOf(node).Describe(), "reason", blocker.Cause, "detail", []string{blocker.Message})
 		r.event(node, corev1.EventTypeWarning, "BlockedBy"+string(blocker.Cause), "write", blocker.Message)
 	}
@@ -46,7 +46,7 @@ func (r *reconciler) reportFailure(ctx context.Context, node *corev1.Node, memor
 	if wanted != nil && v1alpha1.PhaseOf(wanted) == v1alpha1.PhaseTerminable && !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelMachine) && annotationsAreFull(err) {
 		v1alpha1.SetMachineLabel(marked)
 	}
-	if _, err := r.write(ctx, node, marked, memory); err != nil {
+	if _, err := r.write(ctx, node, marked, state); err != nil {
 		log.FromContext(ctx).V(1).Info("cannot show the blocker on the node either", "problem", err)
 	}
 }

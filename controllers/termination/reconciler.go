@@ -1,5 +1,3 @@
-// Package termination is the one reconciler that writes to Nodes. It reads a view of a node, lets
-// package decide say what it needs, and writes once.
 package termination
 
 import (
@@ -7,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +19,8 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
+	"github.com/sundown-dev/sundown/controllers/internal/limiter"
 	"github.com/sundown-dev/sundown/controllers/room"
-	"github.com/sundown-dev/sundown/controllers/slots"
 )
 
 type reconciler struct {
@@ -31,12 +30,24 @@ type reconciler struct {
 	live    client.Reader
 	events  events.EventRecorder
 	evictor *evictor.Evictor
-	slots   *slots.Admitter
+	limiter *limiter.Limiter
 	room    *room.Surveyor
 	waker   *waker
-	memory  memories
 
 	watchesServices bool
+
+	mu    sync.Mutex
+	nodes map[string]*nodeState
+}
+
+func newReconciler(options Options, cached client.Client, live client.Reader, events events.EventRecorder) *reconciler {
+	w := &waker{}
+	return &reconciler{
+		Options: options, cached: cached, live: live, events: events, waker: w, nodes: map[string]*nodeState{},
+		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback}),
+		limiter: limiter.New(live, w.wake),
+		room:    room.New(cached, w.wake),
+	}
 }
 
 // Reconcile takes one step with one node.
@@ -48,26 +59,26 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	r.slots.Observe(node)
-	memory := r.recall(node)
-	if memory.outdated == node.ResourceVersion {
+	r.limiter.Observe(node)
+	state := r.stateOf(node)
+	if state.outdated == node.ResourceVersion {
 		return reconcile.Result{}, nil // the watch is about to bring a newer one
 	}
 
-	decision, err := r.decide(ctx, node, memory)
+	decision, err := r.decide(ctx, node, state)
 	if err == nil {
-		err = r.apply(ctx, node, memory, decision)
+		err = r.apply(ctx, node, state, decision)
 	}
-	if memory.holdsRoom {
+	if state.holdsRoom {
 		var written *corev1.Node
 		if err == nil && decision.Transition != nil {
 			written = decision.Node
 		}
-		memory.holdsRoom = false
+		state.holdsRoom = false
 		r.room.Release(written)
 	}
-	if client.IgnoreNotFound(err) != nil && r.lasts(ctx, node, memory, err) {
-		r.reportFailure(ctx, node, memory, decision.Node, err)
+	if client.IgnoreNotFound(err) != nil && r.persists(ctx, node, state, err) {
+		r.reportFailure(ctx, node, state, decision.Node, err)
 	}
 	switch {
 	case annotationsAreFull(err):
@@ -83,32 +94,36 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: max(time.Until(decision.WakeAt), time.Millisecond)}, nil
 }
 
-func (r *reconciler) apply(ctx context.Context, node *corev1.Node, memory *memory, d decide.Decision) error {
+func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeState, d decide.Decision) error {
 	// Before the write, which may fail: dropping a move is safe whatever is stored.
-	r.evictor.Keep(node.Name, d.Wants)
-	changed, err := r.write(ctx, node, d.Node, memory)
+	r.evictor.Sync(ctx, node.Name, d.Running, nil)
+	changed, err := r.write(ctx, node, d.Node, state)
 	if err != nil {
 		return err
 	}
 	if !v1alpha1.Committed(node) {
-		memory.commit = d.Node.Annotations[v1alpha1.AnnotationCommit]
+		state.commit = d.Node.Annotations[v1alpha1.AnnotationCommit]
 	}
-	if memory.unblockedSince = cmp.Or(memory.unblockedSince, time.Now()); len(d.Blockers) > 0 {
-		memory.unblockedSince = time.Time{}
+	if state.unblockedSince = cmp.Or(state.unblockedSince, time.Now()); len(d.Blockers) > 0 {
+		state.unblockedSince = time.Time{}
 	}
 	if d.Marked {
-		memory.marks = [2]time.Time{memory.marks[1], time.Now()}
+		state.marks = [2]time.Time{state.marks[1], time.Now()}
 	}
-	r.announce(ctx, node, d, memory, changed)
-	r.evictor.Start(ctx, node.Name, d.Moves)
+	if !d.Unanswered {
+		waiting := len(d.Blockers) > 0 && d.Blockers[0].Cause == v1alpha1.CauseConcurrency
+		r.limiter.Report(d.Node, limiter.Status{Blocked: len(d.Blockers) > 0 && !waiting, Waiting: waiting, Empty: state.empty})
+	}
+	r.emit(ctx, node, d, state, changed)
+	r.evictor.Sync(ctx, node.Name, d.Running, d.Moves)
 	for _, call := range d.Calls {
-		r.dispatch(ctx, d.Node, &memory.errands, call)
+		r.dispatch(ctx, d.Node, &state.calls, call)
 	}
 	return nil
 }
 
 // write stores the changes from node to wanted, if there are any, and leaves the stored Node in wanted.
-func (r *reconciler) write(ctx context.Context, node, wanted *corev1.Node, memory *memory) (changed bool, err error) {
+func (r *reconciler) write(ctx context.Context, node, wanted *corev1.Node, state *nodeState) (changed bool, err error) {
 	if equality.Semantic.DeepEqual(node.ObjectMeta, wanted.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, wanted.Spec) {
 		return false, nil
 	}
@@ -120,6 +135,6 @@ func (r *reconciler) write(ctx context.Context, node, wanted *corev1.Node, memor
 	if err != nil {
 		return false, fmt.Errorf("write node %s: %w", node.Name, err)
 	}
-	memory.outdated = node.ResourceVersion
+	state.outdated = node.ResourceVersion
 	return true, nil
 }

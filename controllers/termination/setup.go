@@ -13,10 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/internal/surgerestore"
-	"github.com/sundown-dev/sundown/controllers/room"
-	"github.com/sundown-dev/sundown/controllers/slots"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/provider"
 )
@@ -47,18 +44,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	if err := surgerestore.Setup(mgr); err != nil {
 		return err
 	}
-	waker := &waker{}
-	r := &reconciler{
-		Options: options,
-		cached:  mgr.GetClient(),
-		live:    mgr.GetAPIReader(),
-		events:  mgr.GetEventRecorder("sundown"),
-		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: waker.wake, Fallback: options.Fallback}),
-		slots:   slots.New(mgr.GetAPIReader(), waker.wake),
-		room:    room.New(mgr.GetClient(), waker.wake),
-		waker:   waker,
-		memory:  memories{byNode: map[string]*memory{}},
-	}
+	r := newReconciler(options, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("sundown"))
 	logger := mgr.GetLogger().WithName("termination")
 	r.watchesServices = mayWatchServices(options.Client, logger)
 	c, err := controller.New("termination", mgr, controller.Options{
@@ -78,7 +64,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	if err != nil {
 		return fmt.Errorf("create the termination controller: %w", err)
 	}
-	for _, s := range append(r.watches(mgr.GetCache()), source.Func(waker.attach)) {
+	for _, s := range append(r.watches(mgr.GetCache()), source.Func(r.waker.attach)) {
 		if err := c.Watch(s); err != nil {
 			return fmt.Errorf("watch for the termination controller: %w", err)
 		}

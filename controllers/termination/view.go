@@ -19,7 +19,7 @@ import (
 var errRoomBusy = errors.New("another node is being surveyed")
 
 // decide steps the node, fetching whatever the step asks for until it can decide.
-func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memory) (decide.Decision, error) {
+func (r *reconciler) decide(ctx context.Context, node *corev1.Node, state *nodeState) (decide.Decision, error) {
 	var policies v1alpha1.TerminationPolicyList
 	if err := r.cached.List(ctx, &policies); err != nil {
 		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
@@ -28,27 +28,27 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, memory *memo
 		Node:           node,
 		Policy:         v1alpha1.PolicyFor(node, policies.Items),
 		Namespace:      r.Namespace,
-		Residents:      memory.residents,
+		Residents:      state.initialPods,
 		Attempts:       r.evictor.Attempts(node.Name),
-		Reports:        memory.errands.read(),
-		MayMarkAt:      memory.marks[0].Add(markEvery),
-		CommittedHere:  v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == memory.commit,
-		UnblockedSince: memory.unblockedSince,
-		SealHoldsAt:    memory.sealHoldsAt,
+		Reports:        state.calls.read(),
+		MayMarkAt:      state.marks[0].Add(markEvery),
+		CommittedHere:  v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == state.commit,
+		UnblockedSince: state.unblockedSince,
+		SealHoldsAt:    state.sealHoldsAt,
 	}
 	for {
 		decision, err := decide.Step(time.Now(), view)
 		if err != nil || decision.Need == decide.NeedNothing {
-			memory.noteResidents(view.Snapshot)
+			state.noteSnapshot(view.Snapshot)
 			return decision, err
 		}
-		if err := r.fetch(ctx, &view, memory, decision); err != nil {
+		if err := r.fetch(ctx, &view, state, decision); err != nil {
 			return decide.Decision{}, err
 		}
 	}
 }
 
-func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memory, asked decide.Decision) (err error) {
+func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeState, asked decide.Decision) (err error) {
 	node := view.Node
 	switch asked.Need {
 	case decide.NeedSnapshot:
@@ -64,14 +64,16 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 		err = r.live.Get(ctx, client.ObjectKeyFromObject(node), &live)
 		view.LiveVersion = live.ResourceVersion
 	case decide.NeedTurn:
-		view.Turn = new(r.slots.Turn(node, asked.Settings))
+		view.Turn = new(r.limiter.SlotIsFree(node, asked.Settings))
 	case decide.NeedSlot:
 		view.Slot = new(false)
-		*view.Slot, err = r.slots.Claim(ctx, node, asked.Settings)
+		*view.Slot, err = r.limiter.ClaimSlot(ctx, node, asked.Settings)
 	case decide.NeedSeal:
-		view.MaySeal = new(r.slots.ClaimSeal(node, r.MaxSealed))
+		view.MaySeal = new(r.limiter.ClaimSeal(node, r.MaxSealed))
+	case decide.NeedMovePods:
+		view.MayMovePods = new(r.limiter.ClaimMovePods(node))
 	case decide.NeedRoom:
-		if memory.holdsRoom = r.room.Hold(); !memory.holdsRoom {
+		if state.holdsRoom = r.room.Hold(); !state.holdsRoom {
 			return errRoomBusy
 		}
 		view.Room = &room.Answer{}
@@ -87,14 +89,14 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, memory *memor
 
 // fetchBesideSnapshot reads what only some phases need to know of the node's pods.
 func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
-	state, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
-	if state.Phase == v1alpha1.PhaseTerminable {
+	stored, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
+	if stored.Phase == v1alpha1.PhaseTerminable {
 		if view.LocalDataInUse, err = drain.LocalDataInUse(ctx, r.cached, view.Snapshot, settings.Provider); err != nil {
 			return err
 		}
 	}
-	if r.watchesServices && state.Removal != nil && state.Removal.LeftLoadBalancers.IsZero() {
-		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods, state.Phase == v1alpha1.PhaseDraining)
+	if r.watchesServices && stored.Removal != nil && stored.Removal.LeftLoadBalancers.IsZero() {
+		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods, stored.Phase == v1alpha1.PhaseDraining)
 	}
 	return err
 }

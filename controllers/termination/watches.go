@@ -38,20 +38,19 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 
 func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q queue) error {
 	if c.kind == deleted {
-		r.slots.Forget(c.object.Name)
+		r.limiter.Forget(c.object.Name)
 	} else {
-		r.slots.Observe(c.object)
+		r.limiter.Observe(c.object)
 	}
 	r.room.Changed()
 	enqueue(q, c.object)
 	if c.kind == listed {
 		return nil
 	}
-	err := r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor)
 	if drain.KeepsCopies(c.object) && (c.kind == created || (c.kind == updated && !drain.KeepsCopies(c.previous))) {
-		err = errors.Join(err, r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData))
+		return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged, v1alpha1.CopyHolderAdded)
 	}
-	return err
+	return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged)
 }
 
 func (r *reconciler) attachmentChanged(ctx context.Context, c change[*storagev1.VolumeAttachment], q queue) error {
@@ -79,12 +78,7 @@ func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.Termi
 	if c.kind == listed || (c.kind == updated && c.object.Generation == c.previous.Generation) {
 		return nil
 	}
-	var nodes corev1.NodeList
-	err := r.cached.List(ctx, &nodes)
-	for i := range nodes.Items {
-		enqueue(q, &nodes.Items[i])
-	}
-	return err
+	return r.wakeAll(ctx, q)
 }
 
 func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.PersistentVolumeClaim], q queue) error {
@@ -92,7 +86,7 @@ func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.Persiste
 		return nil
 	}
 	r.room.Changed()
-	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData))
+	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged))
 }
 
 func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.PersistentVolume], q queue) error {
@@ -100,12 +94,22 @@ func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.Persist
 		return nil
 	}
 	r.room.Changed()
-	return r.wakeBlockedBy(ctx, q, v1alpha1.CauseLocalData)
+	return r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged)
 }
 
-func (r *reconciler) wakeBlockedBy(ctx context.Context, q queue, cause v1alpha1.Cause) error {
+// wakeBlocked queues the nodes whose blocker, by the table of causes, one of the changes can end.
+func (r *reconciler) wakeBlocked(ctx context.Context, q queue, changes ...v1alpha1.Change) (err error) {
+	for _, change := range changes {
+		for _, cause := range change.Wakes() {
+			err = errors.Join(err, r.wakeAll(ctx, q, client.MatchingFields{caches.CauseField: string(cause)}))
+		}
+	}
+	return err
+}
+
+func (r *reconciler) wakeAll(ctx context.Context, q queue, selected ...client.ListOption) error {
 	var nodes corev1.NodeList
-	err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.CauseField: string(cause)})
+	err := r.cached.List(ctx, &nodes, selected...)
 	for i := range nodes.Items {
 		enqueue(q, &nodes.Items[i])
 	}

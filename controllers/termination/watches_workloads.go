@@ -40,7 +40,7 @@ func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q qu
 	case c.kind == listed:
 		return nil
 	case drain.Own(pod, r.Namespace):
-		return errors.Join(r.wakeBlockedBy(ctx, q, v1alpha1.CauseNoSuccessor), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
+		return errors.Join(r.wakeBlocked(ctx, q, v1alpha1.SundownPodChanged), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
 	}
 	return r.wakeIfConcerned(ctx, q, pod.Spec.NodeName)
 }
@@ -50,7 +50,7 @@ func (r *reconciler) budgetChanged(ctx context.Context, c change[*policyv1.PodDi
 		return nil
 	}
 	// The second are for underutilized nodes that a budget keeps.
-	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlockedBy(ctx, q, v1alpha1.CauseDisruptionBudget))
+	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlocked(ctx, q, v1alpha1.BudgetChanged))
 }
 
 func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Deployment], q queue) error {
@@ -61,7 +61,7 @@ func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Dep
 	// Whether its pod can surge decides whether a budget keeps an underutilized node.
 	edited := c.kind == updated && (c.object.Generation != c.previous.Generation || !maps.Equal(c.object.Labels, c.previous.Labels))
 	if edited && ptr.Deref(c.object.Spec.Replicas, 1) == 1 {
-		return errors.Join(err, r.wakeBlockedBy(ctx, q, v1alpha1.CauseDisruptionBudget))
+		return errors.Join(err, r.wakeBlocked(ctx, q, v1alpha1.BudgetChanged))
 	}
 	return err
 }

@@ -92,9 +92,8 @@ func (s *nodeChecker) asksForRemoval(r localcluster.NodeRequest, call Call) bool
 }
 
 func hasForeignRecords(node *corev1.Node) bool {
-	_, stateErr := v1alpha1.ReadState(node)
-	_, commitErr := v1alpha1.ReadCommit(node)
-	return errors.Is(errors.Join(stateErr, commitErr), v1alpha1.ErrForeignRecord)
+	_, err := v1alpha1.ReadRecords(node)
+	return errors.Is(err, v1alpha1.ErrForeignRecord)
 }
 
 func isLeaving(node *corev1.Node) bool {

@@ -39,6 +39,7 @@ var guardedKeys = []guardedKey{
 	{v1alpha1.LabelPolicy, e2e.NodeLabel, guardOnlyRemoves},
 	{v1alpha1.LabelBlockedBy, e2e.NodeLabel, guardOnlyRemoves},
 	{v1alpha1.LabelSealed, e2e.NodeLabel, guardOnlyRemoves},
+	{v1alpha1.LabelReason, e2e.NodeLabel, guardOnlyRemoves},
 	{v1alpha1.LabelMachine, e2e.NodeLabel, guardOnlyRemoves},
 	{v1alpha1.AnnotationDetail, e2e.NodeAnnotation, guardOnlyRemoves},
 	{v1alpha1.AnnotationState, e2e.NodeAnnotation, guardOnlyRemoves},

@@ -38,9 +38,13 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	body := "```mermaid\n" + diagram + "```\n\n| event | from | to | when |\n| --- | --- | --- | --- |\n"
-	for _, t := range statemachine.Transitions() {
-		body += fmt.Sprintf("| %s | %s | %s | %s |\n", t.Event, t.From.Describe(), t.To.Describe(), t.When)
+	body := "```mermaid\n" + diagram + "```\n\n| event | transitions | when |\n| --- | --- | --- |\n"
+	for _, rule := range statemachine.Rules() {
+		var edges []string
+		for _, edge := range rule.Edges {
+			edges = append(edges, fmt.Sprintf("%s → %s", edge.From, edge.To))
+		}
+		body += fmt.Sprintf("| %s | %s | %s |\n", rule.Event, strings.Join(edges, ", "), rule.When)
 	}
 	return os.WriteFile(args[0], []byte(head+begin+body+end+tail), 0o644)
 }

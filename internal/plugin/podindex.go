@@ -19,6 +19,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/await"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
@@ -138,7 +139,7 @@ func (s *podIndex) describe(node *corev1.Node) nodeStatus {
 		status.Since = state.Since
 	}
 	if removal := state.Removal; removal != nil {
-		status.RequestedBy, status.Automatic = text.Line(removal.By), removal.Automatic
+		status.RequestedBy, status.Automatic = text.Line(removal.By), reasons.Of(removal).Automatic
 	}
 	return status
 }

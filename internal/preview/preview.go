@@ -1,5 +1,3 @@
-// Package preview says what removing a node would do and what it would wait for. It changes nothing.
-// The webhook's answers and the plugin's plan both come from here, so that they agree.
 package preview
 
 import (
@@ -76,15 +74,13 @@ func dueIfAskedNow(node *corev1.Node, deadline string) time.Time {
 func (p *Preview) NeverStarts() []drain.Blocker {
 	var blockers []drain.Blocker
 	node := p.Snapshot.Node
-	_, stateErr := v1alpha1.ReadState(node)
-	_, commitErr := v1alpha1.ReadCommit(node)
-	if err := errors.Join(stateErr, commitErr); err != nil && !v1alpha1.HasForeignRecords(node) {
+	if _, err := v1alpha1.ReadRecords(node); err != nil && !errors.Is(err, v1alpha1.ErrForeignRecord) {
 		blockers = append(blockers, drain.BlockOnRecord(err))
 	}
 	if ready := p.policy.NotReady(); ready != nil && ready.Reason == v1alpha1.ReasonProviderNotConfigured {
 		blockers = append(blockers, drain.Block(v1alpha1.CauseProvider, fmt.Sprintf("policy %s is not Ready: %s", p.policy.Name, ready.Message)))
 	}
-	if p.policy.Spec.Slots(1) == 0 && !v1alpha1.Urgent(node) && !p.started() {
+	if p.policy.Spec.Paused() && !v1alpha1.Urgent(node) && !p.started() {
 		blockers = append(blockers, drain.Block(v1alpha1.CauseConcurrency, fmt.Sprintf(
 			"policy %s starts no removals (maxConcurrent: 0); raise that, or: kubectl annotate node %s %s=true", p.policy.Name, node.Name, v1alpha1.AnnotationUrgent)))
 	}
@@ -97,8 +93,8 @@ func (p *Preview) Blockers(ctx context.Context, reader client.Reader, model func
 	node := p.Snapshot.Node
 	localData, err := drain.LocalData(ctx, reader, node, p.policy.Spec.Provider)
 	late := p.lateHolds()
-	blockers := slices.DeleteFunc(slices.Concat(p.NeverStarts(), p.Plan.Foreseen(), localData), func(b drain.Blocker) bool { return slices.Contains(late, b) })
-	if p.policy.Spec.WaitForRoom && p.Plan.Left() > 0 && !p.started() {
+	blockers := slices.DeleteFunc(slices.Concat(p.NeverStarts(), p.Plan.Preflight(localData), p.Plan.Foreseen()), func(b drain.Blocker) bool { return slices.Contains(late, b) })
+	if p.Plan.WaitsForRoom(p.policy.Spec.Settings) && !p.started() {
 		cluster, modelErr := model()
 		if err = errors.Join(err, modelErr); modelErr == nil {
 			for _, misfit := range cluster.Fit(node.Name, false) {

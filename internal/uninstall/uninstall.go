@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -34,7 +33,7 @@ func Prepare(ctx context.Context, c client.WithWatch, out io.Writer) error {
 	last, err := await.For(ctx, await.Objects[*corev1.Node](c, &corev1.NodeList{}),
 		func(s await.State[*corev1.Node]) (bool, error) {
 			for _, node := range s.Objects {
-				if marked(node) {
+				if !v1alpha1.Released(node) {
 					return false, nil
 				}
 			}
@@ -51,7 +50,7 @@ func Prepare(ctx context.Context, c client.WithWatch, out io.Writer) error {
 		return nil
 	}
 	var left []string
-	for _, node := range slices.DeleteFunc(last.List(), func(n *corev1.Node) bool { return !marked(n) }) {
+	for _, node := range slices.DeleteFunc(last.List(), v1alpha1.Released) {
 		left = append(left, describe(node))
 	}
 	if len(left) == 0 {
@@ -59,16 +58,6 @@ func Prepare(ctx context.Context, c client.WithWatch, out io.Writer) error {
 	}
 	return fmt.Errorf("still in flight: %s; Sundown is left installed, so try again when they are done, or use kubectl sundown release (%w)",
 		text.Line(text.List(left, 20)), err)
-}
-
-// marked leaves out the keys that people write, which are theirs to remove.
-func marked(node *corev1.Node) bool {
-	ours := func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintSealed || t.Key == v1alpha1.TaintTerminable }
-	labelled := func(key string) bool { return metav1.HasLabel(node.ObjectMeta, key) }
-	annotated := func(key string) bool { return metav1.HasAnnotation(node.ObjectMeta, key) }
-	return v1alpha1.Held(node) || slices.ContainsFunc(node.Spec.Taints, ours) ||
-		slices.ContainsFunc([]string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelBlockedBy, v1alpha1.LabelSealed, v1alpha1.LabelMachine}, labelled) ||
-		slices.ContainsFunc([]string{v1alpha1.AnnotationDetail, v1alpha1.AnnotationState, v1alpha1.AnnotationCommit}, annotated)
 }
 
 func describe(node *corev1.Node) string {

@@ -18,32 +18,32 @@ import (
 // maxNote is the API server's limit for an Event's note.
 const maxNote = 1024
 
-// announce tells, in Events, metrics and the log, what is new in a decision that has been stored.
-func (r *reconciler) announce(ctx context.Context, before *corev1.Node, d decide.Decision, memory *memory, written bool) {
+// emit reports, in Events, metrics and the log, what is new in a decision that has been stored.
+func (r *reconciler) emit(ctx context.Context, before *corev1.Node, d decide.Decision, state *nodeState, written bool) {
 	logger := log.FromContext(ctx).WithValues("phase", v1alpha1.PhaseOf(d.Node).Describe())
 	if t := d.Transition; t != nil {
 		logger.Info("phase changed", "from", t.From.Describe(), "reason", t.Event, "note", d.Headline.Message)
-		state, _ := v1alpha1.ReadState(before) // there is no transition from an unreadable record
+		stored, _ := v1alpha1.ReadState(before) // there is no transition from an unreadable record
 		policy := cmp.Or(d.Node.Labels[v1alpha1.LabelPolicy], before.Labels[v1alpha1.LabelPolicy])
-		metrics.CountTransition(policy, t.Event, t.From, time.Since(state.Since))
+		metrics.CountTransition(policy, t.Event, t.From, time.Since(stored.Since))
 		r.event(d.Node, corev1.EventTypeNormal, string(d.Headline.Reason), string(t.Event), d.Headline.Message)
 	}
 
 	// After a failover the blockers are new to this process, but then nothing is written.
 	blockers := map[v1alpha1.Cause][]string{}
 	for _, b := range d.Blockers {
-		if memory.isNews(string(b.Cause)+b.Object) && written {
+		if state.firstTime(string(b.Cause)+b.Object) && written {
 			blockers[b.Cause] = append(blockers[b.Cause], b.Message)
 		}
 	}
 	for cause, messages := range blockers {
 		logger.Info("blocked", "reason", cause, "detail", messages)
-		r.event(d.Node, severity(cause), "BlockedBy"+string(cause), "wait", strings.Join(messages, " | "))
+		r.event(d.Node, cause.EventType(), "BlockedBy"+string(cause), "wait", strings.Join(messages, " | "))
 	}
 
 	notices := map[decide.Reason][]string{}
 	for _, n := range d.Notices {
-		if memory.isNews(n.Message) {
+		if state.firstTime(n.Message) {
 			notices[n.Reason] = append(notices[n.Reason], n.Message)
 		}
 	}
@@ -54,21 +54,10 @@ func (r *reconciler) announce(ctx context.Context, before *corev1.Node, d decide
 	}
 	// Uncordoning is something that a person does, and each time deserves its answer.
 	for _, message := range notices[decide.ReasonCordonedAgain] {
-		memory.told.Delete(message)
+		state.emitted.Delete(message)
 	}
 }
 
 func (r *reconciler) event(node *corev1.Node, kind, reason, action, note string) {
 	r.events.Eventf(node, nil, kind, reason, action, "%s", text.Clip(note, maxNote))
-}
-
-// severity is Normal for the waits that a policy asks for.
-func severity(cause v1alpha1.Cause) string {
-	switch cause {
-	case v1alpha1.CauseConcurrency, v1alpha1.CauseHold, v1alpha1.CauseLoadBalancer, v1alpha1.CauseSurge, v1alpha1.CauseVolume,
-		v1alpha1.CauseWindow, v1alpha1.CauseMinNodes, v1alpha1.CauseNoRoom:
-		return corev1.EventTypeNormal
-	default:
-		return corev1.EventTypeWarning
-	}
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// ledger shares out one budget's disruptions among all the nodes that want them.
-type ledger struct {
-	// turn sends the budget's evictions one at a time. Each updates the budget, and the API server
+// budgetTracker shares out one budget's disruptions among all the nodes that want them.
+type budgetTracker struct {
+	// requests sends the budget's evictions one at a time. Each updates the budget, and the API server
 	// makes the loser of a conflict there sleep for half a second.
-	turn gate
+	requests gate
 	// spent counts the evictions sent on the strength of one version of the budget.
 	version string
 	spent   int32
@@ -23,13 +23,13 @@ type ledger struct {
 }
 
 // spend books a move against its budget, if it has one. The caller holds e.mu.
-func (e *Evictor) spend(node string, ration *drain.Ration) (l *ledger, granted bool) {
+func (e *Evictor) spend(node string, ration *drain.Ration) (l *budgetTracker, granted bool) {
 	if ration == nil {
 		return nil, true
 	}
-	if l = e.ledgers[ration.UID]; l == nil {
-		l = &ledger{turn: newGate(1), nodes: sets.New[string]()}
-		e.ledgers[ration.UID] = l
+	if l = e.budgets[ration.UID]; l == nil {
+		l = &budgetTracker{requests: newGate(1), nodes: sets.New[string]()}
+		e.budgets[ration.UID] = l
 	}
 	l.nodes.Insert(node)
 	if l.version != ration.ResourceVersion {
@@ -44,7 +44,7 @@ func (e *Evictor) spend(node string, ration *drain.Ration) (l *ledger, granted b
 
 // refund returns a disruption that a move did not use. No budget event will tell the other nodes
 // of it, so this does. The caller holds e.mu.
-func (e *Evictor) refund(l *ledger, ration *drain.Ration) {
+func (e *Evictor) refund(l *budgetTracker, ration *drain.Ration) {
 	if l == nil || l.version != ration.ResourceVersion {
 		return
 	}

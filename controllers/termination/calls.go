@@ -15,45 +15,45 @@ import (
 	"github.com/sundown-dev/sundown/provider"
 )
 
-// errandTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
-const errandTimeout = 35 * time.Second
+// callTimeout outlasts the longest that a webhook may take, so that its name is in the answer.
+const callTimeout = 35 * time.Second
 
 // errOutdated means that the call was made for a version of the Node that has since been replaced.
 var errOutdated = errors.New("the node has changed")
 
-// errands are the background calls of one removal.
-type errands struct {
+// callResults are those of one removal's background calls.
+type callResults struct {
 	mu      sync.Mutex
-	reports map[decide.Errand]decide.Report
+	results map[decide.Errand]decide.Report
 }
 
-func (e *errands) read() map[decide.Errand]decide.Report {
+func (e *callResults) read() map[decide.Errand]decide.Report {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return maps.Clone(e.reports)
+	return maps.Clone(e.results)
 }
 
-func (e *errands) update(errand decide.Errand, change func(*decide.Report)) {
+func (e *callResults) update(kind decide.Errand, change func(*decide.Report)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.reports == nil {
-		e.reports = map[decide.Errand]decide.Report{}
+	if e.results == nil {
+		e.results = map[decide.Errand]decide.Report{}
 	}
-	report := e.reports[errand]
-	change(&report)
-	e.reports[errand] = report
+	result := e.results[kind]
+	change(&result)
+	e.results[kind] = result
 }
 
 // dispatch makes the call in the background, and wakes the node with the answer.
-func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *errands, call decide.Call) {
-	e.update(call.Errand, func(report *decide.Report) { report.Out = time.Now() })
+func (r *reconciler) dispatch(ctx context.Context, node *corev1.Node, e *callResults, call decide.Call) {
+	e.update(call.Errand, func(result *decide.Report) { result.Out = time.Now() })
 	go func() {
-		ctx, cancel := context.WithTimeout(ctx, errandTimeout)
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		state, err := r.perform(ctx, node, call)
-		e.update(call.Errand, func(report *decide.Report) {
-			if report.Out = (time.Time{}); !errors.Is(err, errOutdated) {
-				*report = report.After(time.Now(), call, state, err)
+		e.update(call.Errand, func(result *decide.Report) {
+			if result.Out = (time.Time{}); !errors.Is(err, errOutdated) {
+				*result = result.After(time.Now(), call, state, err)
 			}
 		})
 		if errors.Is(err, errOutdated) {

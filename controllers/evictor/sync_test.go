@@ -19,18 +19,18 @@ func TestOnlyTheMovesThatAreStillWantedLeaveTheQueue(t *testing.T) {
 	defer server.Close()
 	e := New(Options{Client: kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), Wake: func(node string) { woken <- node }})
 	for range parallelMoves {
-		e.turns <- struct{}{} // other nodes' moves
+		e.requests <- struct{}{} // other nodes' moves
 	}
 	move := func(action drain.Action, pod string) drain.Move {
 		return drain.Move{Target: drain.Target{Action: action, UID: types.UID(pod)}, Pod: types.NamespacedName{Namespace: "shop", Name: pod}, GraceSeconds: 1}
 	}
 	eviction, deletion, kept := move(drain.ActionEvict, "a"), move(drain.ActionDelete, "b"), move(drain.ActionEvict, "c")
-	e.Start(t.Context(), "n", []drain.Move{eviction, deletion, kept})
+	e.Sync(t.Context(), "n", nil, []drain.Move{eviction, deletion, kept})
 
-	e.Keep("n", func(target drain.Target) bool { return target == kept.Target })
+	e.Sync(t.Context(), "n", []drain.Target{kept.Target}, nil)
 	<-woken
 	<-woken
-	<-e.turns
+	<-e.requests
 	<-woken
 
 	require.Len(t, requests, 1)

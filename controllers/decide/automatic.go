@@ -1,0 +1,137 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/room"
+	"github.com/sundown-dev/sundown/drain"
+)
+
+// This file says when Sundown may remove a node that nobody has asked for, and when it cancels such a removal.
+
+// waitUntilSafe stops at the first kind of blocker that applies. The cheap and steady ones come first, so that
+// most nodes need no fit check and are seldom rewritten.
+func waitUntilSafe(in input) outcome {
+	if timing := timingBlockers(in); timing.status != done {
+		return timing
+	}
+	return in.withPlan(func(plan drain.Plan) outcome {
+		spec := in.underutilized()
+		protected := all(blockedBy(plan.Protections()...), blockedBy(plan.Successor()...), waitForLocalData(in))
+		if spec.CountFinishedPods && slices.ContainsFunc(plan.Pods, func(p drain.Pod) bool { return p.Treatment == drain.Ignore }) {
+			protected = all(protected, blocked(v1alpha1.CauseLocalData,
+				"finished pods and their logs are still here, and underutilized.countFinishedPods keeps them; delete those pods"))
+		}
+		if protected.status != done {
+			return protected
+		}
+		if refusals := plan.Refusals(); len(refusals) > 0 {
+			return all(protected, blockedBy(refusals...))
+		}
+		question := room.Question{Automatic: true, Keep: int(ptr.Deref(spec.MinNodes, v1alpha1.DefaultMinNodes)), Policy: in.Policy.Name}
+		if o := all(protected, waitForRoom(in, question)); o.status != done {
+			return o
+		}
+		return all(protected, waitForOtherScaleDown(in))
+	})
+}
+
+func timingBlockers(in input) outcome {
+	spec := in.underutilized()
+	until := func(t time.Time, why string) outcome {
+		return in.blockedUntil(t, v1alpha1.CauseWindow, fmt.Sprintf("%s until %s; wait, or delete the node yourself", why, drain.Clock(t)))
+	}
+	o := all(
+		until(in.Node.CreationTimestamp.Add(spec.MinNodeAge.Or(v1alpha1.DefaultMinNodeAge)), "the node is younger than underutilized.minNodeAge"),
+		until(in.state.RestUntil, "its last automatic removal was given up, so the node is in a cooldown"),
+	)
+	if !v1alpha1.NodeReady(in.Node) {
+		o = all(o, blocked(v1alpha1.CauseState, "the node is not Ready, so what runs on it is not known; fix it, or delete it yourself"))
+	}
+	if in.settings().Paused() {
+		o = all(o, blocked(v1alpha1.CauseConcurrency, "policy "+in.Policy.Name+" starts no removals (maxConcurrent: 0); raise that"))
+	}
+	schedule, err := spec.Schedule()
+	if err != nil {
+		return all(o, blocked(v1alpha1.CauseWindow, fmt.Sprintf("policy %s: %v", in.Policy.Name, err)))
+	}
+	return all(o, until(schedule.NextOpen(in.now), "none of underutilized.windows is open"))
+}
+
+// waitForRoom waits while the cluster cannot do without the node.
+func waitForRoom(in input, q room.Question) (o outcome) {
+	switch q.Node = in.Node.Name; {
+	case in.Room == nil:
+		return outcome{status: waiting, need: NeedRoom, question: q}
+	case in.Room.TooFew:
+		return blocked(v1alpha1.CauseMinNodes, fmt.Sprintf("policy %s would have fewer than %d nodes in service; add one, or lower underutilized.minNodes", q.Policy, q.Keep))
+	}
+	for _, misfit := range in.Room.Misfits {
+		o = all(o, blockedBy(misfit.Blocker()))
+	}
+	return o
+}
+
+func waitForOtherScaleDown(in input) outcome {
+	switch {
+	case in.usage().Pods == 0:
+	case in.MayMovePods == nil:
+		return need(NeedMovePods)
+	case !*in.MayMovePods:
+		return blocked(v1alpha1.CauseConcurrency, "another automatic removal is moving pods, and only one may at a time; wait for it")
+	}
+	return outcome{}
+}
+
+// cancelsItself reports whether the removal is automatic, and the node can still be kept.
+func (in input) cancelsItself() bool { return in.reason().Automatic && in.commit == nil }
+
+func cancelAutomatic(in input, why string) outcome {
+	return all(wait(), cancel(in, "automatic removal cancelled: "+why))
+}
+
+// cancelIfBlocked turns a wait into a cancel.
+func cancelIfBlocked(in input, o outcome) outcome {
+	if len(o.blockers) == 0 || o.need != NeedNothing {
+		return o
+	}
+	return all(o, cancelAutomatic(in, drain.SortBlockers(o.blockers)[0].Message))
+}
+
+// cancelIfIneligible ends an automatic removal that the policy or a marker has since ruled out.
+func cancelIfIneligible(in input) outcome {
+	switch {
+	case !in.cancelsItself():
+		return outcome{}
+	case !in.underutilized().Removes():
+		return cancelAutomatic(in, "the policy no longer removes underutilized nodes")
+	case in.state.Phase == v1alpha1.PhaseTerminable && in.settings().Paused():
+		// Left in the queue, it would keep every other policy's scale-down waiting.
+		return cancelAutomatic(in, "the policy's maxConcurrent is 0")
+	}
+	return cancelIfBlocked(in, in.withPlan(func(plan drain.Plan) outcome { return blockedBy(plan.Protections()...) }))
+}
+
+// giveUpIfBlocked keeps an automatic removal from holding a cordon for ever, since nobody is watching it.
+func giveUpIfBlocked(in input, last outcome, phaseChanged bool) outcome {
+	blockers := drain.SortBlockers(last.blockers)
+	if phaseChanged || len(blockers) == 0 || !blockers[0].Cause.Stalls() {
+		// Between a provider's refusals nothing blocks, though nothing gets better.
+		if (last.keepsBlockers() && !phaseChanged) || in.state.Removal.Refusals > 0 {
+			return outcome{}
+		}
+		return edit(func(d *draft) { d.state.Removal.BlockedSince = time.Time{} })
+	}
+	since, timeout := cmp.Or(in.state.Removal.BlockedSince, in.timestamp()), in.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter)
+	if !in.reached(since.Add(timeout)) {
+		return all(in.wakeAt(since.Add(timeout)), edit(func(d *draft) { d.state.Removal.BlockedSince = since }))
+	}
+	return all(edit(func(d *draft) { d.state.RestUntil = in.timestamp().Add(timeout) }),
+		cancelAutomatic(in, "it was blocked for underutilized.giveUpAfter: "+blockers[0].Message))
+}

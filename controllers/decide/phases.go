@@ -1,0 +1,54 @@
+package decide
+
+import "github.com/sundown-dev/sundown/statemachine"
+
+// everyRemoval comes first for a node that is terminable or later, so that people come before progress.
+var everyRemoval = []step{
+	noteTakeover,
+	adoptNewMachine,
+	replaceWithRequest,
+	cancelIfAsked,
+	dropStaleRequest,
+	stopIfTakenOver,
+	noteDeadline,
+}
+
+// stepsIn lists the steps of each state.
+var stepsIn = map[statemachine.State][]step{
+	statemachine.InService:     {dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, waitIfRecordsDiscarded, markIfIdle},
+	statemachine.Underutilized: {dropStaleRequest, endCooldown, startIfRequested, unmarkIfBusy, trackEmptiness, waitUntilDue, waitUntilSafe, startScaleDown},
+	statemachine.Terminable: {
+		skipDrainIfMachineGone,
+		cancelIfIneligible,
+		waitForPreflight,
+		waitForChecks,
+		waitForSlot,
+		checkRoom,
+		repeatOldChecks,
+		startDrain,
+	},
+	statemachine.Draining:          draining,
+	statemachine.DrainingCommitted: draining,
+	statemachine.Drained:           append([]step{cancelIfIneligible, keepCordoned, commitIfMachineGone}, beforeCommit...),
+	statemachine.Committed:         {keepCordoned, keepSealed, followProviderAnswer, callProvider},
+	statemachine.Refused:           {keepCordoned, keepSealed, liftCommitIfMachineRuns},
+	statemachine.Terminated:        {waitForPodsAndVolumesRelease, removeFinalizer, deleteNode},
+}
+
+var draining = []step{
+	skipDrainIfMachineGone,
+	cancelIfIneligible,
+	keepCordoned,
+	evictPods,
+	waitForVolumes,
+	confirmEmpty,
+	finishDrain,
+}
+
+// beforeCommit is what an empty node still has to wait for.
+var beforeCommit = []step{
+	waitUnsealed,
+	confirmEmpty,
+	stopDaemonPods,
+	commitToTerminate,
+}

@@ -1,0 +1,91 @@
+package termination
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/drain"
+)
+
+// nodeState is what this process has seen of a node. It only saves requests and delays steps: all that
+// must outlive the process is on the Node. A node has one worker at a time, so only its calls need a lock.
+type nodeState struct {
+	uid     types.UID
+	removal string
+	// outdated is a resourceVersion that we have written over.
+	outdated string
+	// failed is the last resourceVersion whose step the API server turned down.
+	failed         string
+	sealHoldsAt    time.Time
+	unblockedSince time.Time
+	initialPods    sets.Set[types.UID]
+	empty          bool
+	calls          callResults
+	// marks are the last two starts of an idle clock, the older first.
+	marks [2]time.Time
+	// holdsRoom is set from a question to the surveyor until the end of that reconcile.
+	holdsRoom bool
+	// commit is the last one that this process made.
+	commit string
+	// emitted holds the subjects of the Events so far.
+	emitted sets.Set[string]
+}
+
+// markEvery lets a node be marked twice in that time.
+const markEvery = time.Minute
+
+// noteSnapshot remembers whether the node is empty, and the pods of the first snapshot after the cordon.
+func (s *nodeState) noteSnapshot(snapshot *drain.Snapshot) {
+	if snapshot == nil {
+		return
+	}
+	s.empty = !slices.ContainsFunc(snapshot.Pods, func(p corev1.Pod) bool { return drain.Moves(&p) })
+	if s.initialPods == nil && v1alpha1.PhaseOf(snapshot.Node) == v1alpha1.PhaseDraining {
+		s.initialPods = sets.New[types.UID]()
+		for i := range snapshot.Pods {
+			s.initialPods.Insert(snapshot.Pods[i].UID)
+		}
+	}
+}
+
+// firstTime reports whether no Event has been emitted about the subject, and notes that one now is.
+func (s *nodeState) firstTime(subject string) bool {
+	if s.emitted == nil {
+		s.emitted = sets.New[string]()
+	}
+	defer s.emitted.Insert(subject)
+	return !s.emitted.Has(subject)
+}
+
+// stateOf returns the node's state, which starts afresh with each Node of that name and each removal.
+func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
+	stored, _ := v1alpha1.ReadState(node) // the decision reports an unreadable record
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.nodes[node.Name]
+	if last := s; s == nil || s.uid != node.UID || s.removal != stored.Removal.ID() {
+		r.evictor.Forget(node.Name)
+		if s = (&nodeState{uid: node.UID, removal: stored.Removal.ID()}); last != nil && last.uid == node.UID {
+			s.marks = last.marks
+		}
+		r.nodes[node.Name] = s
+	}
+	if s.sealHoldsAt = cmp.Or(s.sealHoldsAt, time.Now().Add(r.Settle)); !v1alpha1.Sealed(node) {
+		s.sealHoldsAt = time.Time{}
+	}
+	return s
+}
+
+func (r *reconciler) forget(node string) {
+	r.limiter.Forget(node)
+	r.evictor.Forget(node)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.nodes, node)
+}
