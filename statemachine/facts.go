@@ -12,40 +12,28 @@ const (
 
 // Facts is what the guards look at. The zero value permits no transition but Unmark.
 type Facts struct {
-	// Idle: the node's utilization is below the policy's threshold.
-	Idle bool
-	// Due: it has stayed so for long enough.
-	Due bool
-	// Safe: removing it strands no pod and overrides no protection.
-	Safe bool
-	// Requested: someone deleted the node, or set the label.
-	Requested bool
-	// Cancelled: someone removed the label, or the reason for the removal has gone.
-	Cancelled bool
-	// Deleting: the Node has a deletionTimestamp, which nobody can take back.
-	Deleting bool
-	// PreflightPassed: nothing is known that would stop the removal after its pods were disturbed.
-	PreflightPassed bool
-	// HasSlot: the policy's limit allows one more drain, or the node needs no slot.
-	HasSlot bool
-	// Sealed: the seal has been in place for long enough to hold.
-	Sealed bool
-	// Live is what the live read behind the seal found.
-	Live LiveRead
-	// Committed: the commit is stored, so a call to terminate the machine may have been made.
-	Committed bool
-	// NodeReady: the kubelet reports, so the machine cannot be gone.
-	NodeReady bool
-	// MachineGone: the provider says so.
-	MachineGone bool
-	// MachineGoing and MachineRuns: the provider says so, after every earlier call has ended.
-	MachineGoing, MachineRuns bool
-	// ProviderRefuses: the provider's last answer is a definite no. Refused: the commit records such a no.
-	ProviderRefuses, Refused bool
-	// TerminateDue: the machine is not known to be going, so the provider is to be told to terminate it now.
-	TerminateDue bool
-	// TakenOver: another machine has been seen behind the Node since the request.
-	TakenOver bool
-	// DrainOnly: the reason for the removal never ends in a termination.
-	DrainOnly bool
+	Idle bool // the node's utilization is below the policy's threshold
+	Due  bool // it has stayed so for long enough
+	Safe bool // removing it strands no pod and overrides no protection
+
+	Requested bool // someone deleted the node, or set the label
+	Cancelled bool // someone removed the label, or the reason for the removal has gone
+	Deleting  bool // the Node has a deletionTimestamp, which nobody can take back
+	TakenOver bool // another machine has been seen behind the Node since the request
+	DrainOnly bool // the reason for the removal never ends in a termination
+
+	PreflightPassed bool     // nothing is known that would stop the removal after its pods were disturbed
+	HasSlot         bool     // the policy's limit allows one more drain, or the node needs no slot
+	Sealed          bool     // the seal has been in place for long enough to hold
+	Live            LiveRead // what the live read behind the seal found
+
+	Committed    bool // the commit is stored, so a call to terminate the machine may have been made
+	Refused      bool // the commit records that the provider refused
+	TerminateDue bool // the machine is not known to be going, so the provider is to be told to terminate it now
+
+	NodeReady       bool // the kubelet reports, so the machine cannot be gone
+	ProviderRefuses bool // the provider's last answer is a definite no
+	MachineGone     bool // the provider says so
+	MachineGoing    bool // the provider says so, after every earlier call has ended
+	MachineRuns     bool // likewise
 }

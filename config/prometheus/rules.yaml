@@ -22,7 +22,7 @@ spec:
             severity: warning
           annotations:
             summary: A node of policy {{ $labels.policy }} has been {{ $labels.phase }} for over an hour.
-            description: kubectl sundown status names the node, what blocks it and the way out.
+            description: kubectl sundown status names the node, what blocks it and how to fix that.
         - alert: SundownProviderFailing
           expr: |
             sum by (provider, call) (rate(sundown_provider_calls_total{result!="ok"}[10m]))

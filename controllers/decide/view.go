@@ -35,52 +35,34 @@ type View struct {
 	// SealHoldsAt is when this process will have seen the seal for long enough; zero if it has not seen it.
 	SealHoldsAt time.Time
 
-	// Snapshot answers NeedSnapshot.
+	// The fields below are the answers to Needs, and are unset until Step has asked.
 	Snapshot *drain.Snapshot
 	// LocalDataInUse comes with the Snapshot of a terminable node. It is the part of LocalData that running pods use.
 	LocalDataInUse []drain.Blocker
 	// ServesLocalTraffic comes with the Snapshot of a terminable or draining node; see drain.ServesLocalTraffic.
-	ServesLocalTraffic bool
-	// Live answers NeedLivePods.
-	Live *drain.Snapshot
-	// LiveVersion answers NeedLiveVersion.
-	LiveVersion string
-	// Turn answers NeedTurn, and Slot answers NeedSlot.
-	Turn, Slot *bool
-	// MaySeal answers NeedSeal.
-	MaySeal *bool
-	// MayMovePods answers NeedMovePods.
-	MayMovePods *bool
-	// Room answers NeedRoom.
-	Room *room.Answer
-	// LocalData answers NeedLocalData.
-	LocalData *[]drain.Blocker
+	ServesLocalTraffic               bool
+	Live                             *drain.Snapshot
+	LiveVersion                      string
+	Turn, Slot, MaySeal, MayMovePods *bool
+	Room                             *room.Answer
+	LocalData                        *[]drain.Blocker
 }
 
 // Need is something that Step has to know before it can decide.
 type Need int
 
-// The needs.
+// The needs, each with the field of the View that answers it.
 const (
-	NeedNothing Need = iota
-	// NeedSnapshot is a snapshot of the node from the cache.
-	NeedSnapshot
-	// NeedLivePods is the node's pods, read past every cache.
-	NeedLivePods
-	// NeedLiveVersion is the Node's resourceVersion, read past every cache.
-	NeedLiveVersion
-	// NeedTurn is whether a slot is free for the node.
-	NeedTurn
-	// NeedSlot takes that slot.
-	NeedSlot
-	// NeedSeal takes a place among the sealed nodes.
-	NeedSeal
-	// NeedRoom is whether the cluster can do without the node.
-	NeedRoom
-	// NeedLocalData is the volumes that exist only on the node's machine.
-	NeedLocalData
-	// NeedMovePods takes the place of the one scale-down that may be moving pods.
-	NeedMovePods
+	NeedNothing     Need = iota
+	NeedSnapshot         // Snapshot: the node and its pods, from the cache
+	NeedLivePods         // Live: the node's pods, read past every cache
+	NeedLiveVersion      // LiveVersion: the Node's resourceVersion, read past every cache
+	NeedTurn             // Turn: whether a slot is free for the node
+	NeedSlot             // Slot: takes that slot
+	NeedSeal             // MaySeal: takes a place among the sealed nodes
+	NeedRoom             // Room: whether the cluster can do without the node
+	NeedLocalData        // LocalData: the volumes that exist only on the node's machine
+	NeedMovePods         // MayMovePods: takes the place of the one scale-down that may be moving pods
 )
 
 // Decision is what to do about a node.

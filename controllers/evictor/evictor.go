@@ -87,15 +87,6 @@ func (e *Evictor) Sync(ctx context.Context, node string, running []drain.Target,
 	e.start(ctx, node, start)
 }
 
-// Start begins the moves, and leaves those in flight as they are.
-//
-// Deprecated: use Sync, which also drops the moves that are no longer wanted.
-func (e *Evictor) Start(ctx context.Context, node string, moves []drain.Move) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.start(ctx, node, moves)
-}
-
 func (e *Evictor) start(ctx context.Context, node string, moves []drain.Move) {
 	for _, move := range moves {
 		d := e.drainOf(node)

@@ -50,8 +50,11 @@ func newReconciler(options Options, cached client.Client, live client.Reader, ev
 	}
 }
 
-// Reconcile takes one step with one node.
+// Reconcile takes one step with one node. A request that names a namespace is for the drains that may await a pod in it.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if request.Namespace != "" {
+		return reconcile.Result{}, r.wakeDrainingIn(ctx, *r.waker.queue.Load(), request.Namespace)
+	}
 	node := &corev1.Node{}
 	if err := r.cached.Get(ctx, request.NamespacedName, node); err != nil {
 		if apierrors.IsNotFound(err) {

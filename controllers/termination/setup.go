@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/sundown-dev/sundown/controllers/internal/surgerestore"
+	"github.com/sundown-dev/sundown/controllers/prerequisites"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/provider"
 )
@@ -70,4 +71,15 @@ func Setup(mgr manager.Manager, options Options) error {
 		}
 	}
 	return nil
+}
+
+// mayWatchServices is false under the role of an earlier release, where the watch would keep the controller from starting.
+func mayWatchServices(client kubernetes.Interface, logger logr.Logger) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	err := prerequisites.Permissions(ctx, client, []prerequisites.Permission{{Verb: "list", Resource: "services"}, {Verb: "watch", Resource: "services"}})
+	if err != nil {
+		logger.Error(err, "until a restart with that permission, nodes leave the load balancers at their cordon, even with an endpoint of a Service whose externalTrafficPolicy is Local")
+	}
+	return err == nil
 }

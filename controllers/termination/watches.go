@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,13 +25,16 @@ import (
 // A handler may pass over a node because of its cached phase: if that phase is stale, the node's own
 // event is still to come.
 func (r *reconciler) watches(c cache.Cache) []source.Source {
-	sources := append(r.workloadWatches(c),
+	sources := []source.Source{
+		watch(c, &corev1.Pod{}, r.podChanged),
+		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
+		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
 		watch(c, &corev1.PersistentVolumeClaim{}, r.claimChanged),
 		watch(c, &corev1.PersistentVolume{}, r.volumeChanged),
 		watch(c, &storagev1.VolumeAttachment{}, r.attachmentChanged),
-	)
+	}
 	if r.watchesServices {
 		sources = append(sources, watch(c, &corev1.Service{}, r.serviceChanged))
 	}

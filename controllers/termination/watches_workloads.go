@@ -5,41 +5,35 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/source"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// workloadWatches follows pods, and the objects that decide how they may be moved.
-func (r *reconciler) workloadWatches(c cache.Cache) []source.Source {
-	replacements := &replacementWatch{wake: r.wakeDrainingInAny}
-	return []source.Source{
-		watch(c, &corev1.Pod{}, func(ctx context.Context, c change[*corev1.Pod], q queue) error {
-			replacements.podChanged(ctx, c, q)
-			return r.podChanged(ctx, c, q)
-		}),
-		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
-		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
-	}
-}
+// gatherReplacements is how long a node's detail may trail the replacement pod that it names.
+const gatherReplacements = 500 * time.Millisecond
 
 func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
 	r.room.Changed()
-	pod := c.object
-	switch {
-	case c.kind == listed:
+	if c.kind == listed {
 		return nil
-	case drain.Own(pod, r.Namespace):
+	}
+	pod := c.object
+	// The scheduler can touch thousands of Pending pods at once, and the queue makes one request of them.
+	// No move waits for this: budgets and Deployments have watches of their own.
+	if drain.Unready(pod) || (c.kind == updated && drain.Unready(c.previous)) {
+		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace}}, gatherReplacements)
+	}
+	if drain.Own(pod, r.Namespace) {
 		return errors.Join(r.wakeBlocked(ctx, q, v1alpha1.SundownPodChanged), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
 	}
 	return r.wakeIfConcerned(ctx, q, pod.Spec.NodeName)
@@ -66,12 +60,16 @@ func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Dep
 	return err
 }
 
-// wakeDrainingIn queues the draining nodes that have a pod in the namespace.
-func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace string) error {
-	return r.wakeDrainingInAny(ctx, q, sets.New(namespace))
+func (r *reconciler) serviceChanged(ctx context.Context, c change[*corev1.Service], q queue) error {
+	// A node that has left the load balancers does not go back, so only a Service that kept one there matters.
+	if (c.kind == deleted && drain.LocalTraffic(c.object)) || (c.kind == updated && drain.LocalTraffic(c.previous)) {
+		return r.wakeDrainingIn(ctx, q, c.object.Namespace)
+	}
+	return nil
 }
 
-func (r *reconciler) wakeDrainingInAny(ctx context.Context, q queue, namespaces sets.Set[string]) error {
+// wakeDrainingIn queues the draining nodes that have a pod in the namespace.
+func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace string) error {
 	var nodes corev1.NodeList
 	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)}); err != nil {
 		return err
@@ -81,7 +79,7 @@ func (r *reconciler) wakeDrainingInAny(ctx context.Context, q queue, namespaces 
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return namespaces.Has(p.Namespace) }) {
+		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.Namespace == namespace }) {
 			enqueue(q, &nodes.Items[i])
 		}
 	}

@@ -67,7 +67,7 @@ func TestABlockedAutomaticRemovalGivesUpAndRests(t *testing.T) {
 	c.EditPolicy(removesIdle(func(u *v1alpha1.UnderutilizedSpec) { u.GiveUpAfter = "3s" }))
 
 	c.AwaitBlocked(node, v1alpha1.CauseEviction)
-	resting := c.AwaitBlocked(node, v1alpha1.CauseWindow, "rests until")
+	resting := c.AwaitBlocked(node, v1alpha1.CauseWindow, "is in a cooldown until")
 	require.False(t, resting.Spec.Unschedulable)
 	c.AwaitEvent(node, "Cancelled", "giveUpAfter")
 

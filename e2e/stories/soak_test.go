@@ -140,7 +140,7 @@ func (s *soak) await(node, step string, done func(e2e.Event[*corev1.Node]) bool)
 			return nil
 		}
 		s.ExpireBrokenOffEvictions()
-		s.mend()
+		s.endFaults()
 		return errors.New("not yet")
 	})
 }
@@ -166,10 +166,10 @@ func (s *soak) catchUp() {
 		s.request(node)
 	}
 	s.postponed, s.troubled, s.mending = nil, nil, append(s.mending, s.troubled...)
-	s.mend()
+	s.endFaults()
 }
 
-func (s *soak) mend() {
+func (s *soak) endFaults() {
 	s.mending = slices.DeleteFunc(s.mending, func(node string) bool {
 		machine := s.Machine(node)
 		if machine.Log().Faults == 0 {

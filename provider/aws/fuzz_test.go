@@ -19,7 +19,7 @@ func FuzzProviderID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, providerID string) {
 		id, err := instanceID(providerID)
 		if err != nil {
-			require.True(t, provider.IsRefusal(err), "asking again cannot mend %q", providerID)
+			require.True(t, provider.IsRefusal(err), "asking again cannot fix %q", providerID)
 			require.Empty(t, id)
 			require.NotContains(t, err.Error(), "\n")
 			return

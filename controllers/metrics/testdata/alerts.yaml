@@ -18,11 +18,11 @@ tests:
           - exp_labels: {severity: warning, policy: web, phase: draining}
             exp_annotations:
               summary: A node of policy web has been draining for over an hour.
-              description: kubectl sundown status names the node, what blocks it and the way out.
+              description: kubectl sundown status names the node, what blocks it and how to fix that.
           - exp_labels: {severity: warning, policy: db, phase: terminable}
             exp_annotations:
               summary: A node of policy db has been terminable for over an hour.
-              description: kubectl sundown status names the node, what blocks it and the way out.
+              description: kubectl sundown status names the node, what blocks it and how to fix that.
       - {alertname: SundownDrainStuck, eval_time: 80m}
 
   - name: a call that keeps failing alerts, but one that fails now and then does not
