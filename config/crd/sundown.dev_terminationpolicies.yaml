@@ -282,8 +282,8 @@ spec:
                   giveUpAfter:
                     default: 15m
                     description: GiveUpAfter is how long an automatic removal may
-                      be blocked. Then it is cancelled, and the node rests as long
-                      again.
+                      be blocked. Then it is cancelled, and the node is left alone
+                      for as long again.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
