@@ -52,7 +52,7 @@ func TestAControlPlaneRoleHasToBeAskedFor(t *testing.T) {
 	for key, value := range map[string]string{
 		"node-role.kubernetes.io/etcd": "true", "node-role.kubernetes.io/controlplane": "true", "node-role.kubernetes.io/master": "",
 		"node-role.kubernetes.io/api-server": "", "node.kubernetes.io/microk8s-controlplane": "microk8s-controlplane",
-		"kubernetes.io/role": "master", "node.k0sproject.io/role": "control-plane",
+		"node-role.kubernetes.io/arbiter": "", "kubernetes.io/role": "master", "node.k0sproject.io/role": "control-plane",
 	} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: value, "node-role.kubernetes.io/worker": "true"}}}
 		picks := func(r ...Requirement) bool {

@@ -11,7 +11,7 @@ import (
 
 var (
 	// controlPlaneNames are written without separators, in which distributions differ.
-	controlPlaneNames = []string{"controlplane", "master", "etcd", "apiserver", "microk8scontrolplane"}
+	controlPlaneNames = []string{"controlplane", "master", "etcd", "arbiter", "apiserver", "microk8scontrolplane"}
 	// rolePrefixes are followed by a role's name, and roleKeys have it as their value.
 	rolePrefixes = []string{"node-role.kubernetes.io", "node.kubernetes.io"}
 	roleKeys     = []string{"kubernetes.io/role", "node.kubernetes.io/role", "node.k0sproject.io/role"}
