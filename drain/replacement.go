@@ -70,6 +70,10 @@ func (p Plan) awaitedByBudget(pod *Pod) string {
 		state, fix := describeReplacement(replacement)
 		return fmt.Sprintf("%s; %s; %s, or set a deadline", exhausted, state, fix)
 	}
+	if set := p.snapshot.uncreated[b.UID]; set != "" && b.Status.DesiredHealthy < b.Status.ExpectedPods {
+		return fmt.Sprintf("%s; statefulset %s/%s has not created a replacement pod; if that lasts, set a deadline, or look for a quota or an admission policy "+
+			"that refuses it: kubectl describe statefulset -n %s %s", exhausted, b.Namespace, set, b.Namespace, set)
+	}
 	// Under a plain minAvailable, a pod that was never created is not among the expected ones.
 	if d := p.snapshot.deploymentOf(pod.object); d != nil && surge.PodRefusal(d) != "" && b.Status.DesiredHealthy < ptr.Deref(d.Spec.Replicas, 1) {
 		return fmt.Sprintf("%s; deployment %s cannot create a replacement (%s); fix that, or set a deadline", exhausted, nameOf(d), surge.PodRefusal(d))

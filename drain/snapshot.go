@@ -51,6 +51,8 @@ type Snapshot struct {
 	owners map[types.UID]*appsv1.Deployment
 	// replacements holds the pod that a budget or a Deployment is waiting for, by the UID of that object.
 	replacements map[types.UID]*corev1.Pod
+	// uncreated names the StatefulSet that has fewer pods than a budget expects, by the UID of that budget.
+	uncreated map[types.UID]string
 }
 
 // Take reads a snapshot of the node.

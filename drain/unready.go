@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -45,7 +46,7 @@ func IndexUnready(ctx context.Context, indexer client.FieldIndexer) error {
 
 // readReplacements reads nothing unless a budget is short of pods or a rollout is under way.
 func (s *Snapshot) readReplacements(ctx context.Context, reader client.Reader) (err error) {
-	s.replacements = map[types.UID]*corev1.Pod{}
+	s.replacements, s.uncreated = map[types.UID]*corev1.Pod{}, map[types.UID]string{}
 	leaving := s.leaving()
 	for i := range s.Budgets {
 		b := &s.Budgets[i]
@@ -53,8 +54,15 @@ func (s *Snapshot) readReplacements(ctx context.Context, reader client.Reader) (
 			continue
 		}
 		selector := parseSelector(b.Spec.Selector)
-		if slices.ContainsFunc(leaving, func(p *corev1.Pod) bool { return p.Namespace == b.Namespace && selector.Matches(labels.Set(p.Labels)) }) {
-			if s.replacements[b.UID], err = s.findReplacement(ctx, reader, b.Namespace, selector, ""); err != nil {
+		covered := slices.IndexFunc(leaving, func(p *corev1.Pod) bool { return p.Namespace == b.Namespace && selector.Matches(labels.Set(p.Labels)) })
+		if covered < 0 {
+			continue
+		}
+		if s.replacements[b.UID], err = s.findReplacement(ctx, reader, b.Namespace, selector, ""); err != nil {
+			return err
+		}
+		if set := controlledBy(leaving[covered], "StatefulSet"); set != nil && s.replacements[b.UID] == nil && s.draining() {
+			if err := s.readUncreated(ctx, reader, b, set); err != nil {
 				return err
 			}
 		}
@@ -69,6 +77,23 @@ func (s *Snapshot) readReplacements(ctx context.Context, reader client.Reader) (
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// readUncreated counts pods, because a StatefulSet's status does not say that a pod was refused.
+func (s *Snapshot) readUncreated(ctx context.Context, reader client.Reader, b *policyv1.PodDisruptionBudget, set *metav1.OwnerReference) error {
+	var list corev1.PodList
+	if err := reader.List(ctx, &list, client.InNamespace(b.Namespace), client.MatchingLabelsSelector{Selector: parseSelector(b.Spec.Selector)}); err != nil {
+		return err
+	}
+	// If the budget covers other workloads too, the missing pod may be one of theirs.
+	ofAnother := func(p corev1.Pod) bool {
+		owner := controlledBy(&p, "StatefulSet")
+		return owner == nil || owner.UID != set.UID
+	}
+	if len(list.Items) < int(b.Status.ExpectedPods) && !slices.ContainsFunc(list.Items, ofAnother) {
+		s.uncreated[b.UID] = set.Name
 	}
 	return nil
 }

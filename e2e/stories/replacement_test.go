@@ -61,3 +61,16 @@ func TestABudgetsWaitQuotesTheRefusalOfTheReplacement(t *testing.T) {
 	blocked := c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, "cannot create a replacement", "exceeded quota: tight")
 	require.NotContains(t, blocked.Annotations[v1alpha1.AnnotationDetail], "add a replica")
 }
+
+func TestABudgetsWaitSaysThatAStatefulSetHasNotCreatedTheReplacement(t *testing.T) {
+	c := e2e.New(t)
+	node := c.Node()
+	db := c.StatefulSet(3)
+	c.Budget(db, e2e.MaxUnavailable(1))
+	c.Node()
+	quotaOf(c, corev1.ResourcePods, "2")
+
+	c.Delete(node)
+
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget, db.Name+" has not created a replacement pod", "quota")
+}
