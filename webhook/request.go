@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,8 @@ const (
 
 var conflictBackoff = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
+var errAnnotationsFull = errors.New("its annotations are too near the limit of 256 KiB for Sundown to record this delete; remove or shorten some of them, and delete it again")
+
 // edit puts a request on a node, and reports whether that changed it.
 type edit func(*corev1.Node, v1alpha1.Request) (changed bool, err error)
 
@@ -42,11 +45,15 @@ func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) 
 }
 
 // noteWhoDeletes goes before a delete that is allowed, since the controller sees no user names. The
-// deletionTimestamp is request enough, so a failure does not stop the delete.
-func (h *Handler) noteWhoDeletes(ctx context.Context, meant *corev1.Node, user string) {
-	if _, _, err := h.store(ctx, meant, user, note); err != nil {
-		log.FromContext(ctx).Error(err, "cannot record who deletes the node", "node", meant.Name, "by", user)
+// deletionTimestamp is request enough, so a failure does not stop the delete. The exception is the delete of a
+// machine that has taken over the Node, which only the note tells from the first.
+func (h *Handler) noteWhoDeletes(ctx context.Context, meant *corev1.Node, user string) error {
+	_, _, err := h.store(ctx, meant, user, note)
+	if err == nil || v1alpha1.TakenOver(meant) {
+		return err
 	}
+	log.FromContext(ctx).Error(err, "cannot record who deletes the node", "node", meant.Name, "by", user)
+	return nil
 }
 
 // store works from the stored Node. The copy in the admission request can be stale, and is only
@@ -85,10 +92,21 @@ func (h *Handler) record(ctx context.Context, from client.Reader, meant *corev1.
 	if changed, err := change(node, request); err != nil || !changed {
 		return node, false, err
 	}
-	// The labels alone are a request too, and the controller then says that its own record does not fit.
+	state, _ := v1alpha1.ReadState(read) // an unreadable record holds no request
 	if apivalidation.ValidateAnnotationsSize(node.Annotations) != nil {
-		node.Annotations = read.Annotations
+		switch node.Annotations = maps.Clone(read.Annotations); {
+		case (state.Removal != nil || state.Request != nil) && changesRemoval(read, state):
+			return nil, false, errAnnotationsFull // the controller would go by the record, whatever the labels say
+		case !v1alpha1.PhaseOf(node).Leaving() && node.DeletionTimestamp == nil:
+			// The controller would take the label off again, and each write makes the API server start the delete over.
+			return read, false, nil
+		}
+		// The labels alone are a request too, and the controller then says that its own record does not fit.
 		v1alpha1.SetMachineLabel(node)
+	}
+	// This write replaces the only trace of the earlier machine, so the controller would not see the takeover.
+	if state.Removal == nil && v1alpha1.TakenOver(read) {
+		delete(node.Annotations, v1alpha1.AnnotationDiscardLocalData)
 	}
 	if err := h.cached.Patch(ctx, node, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{})); err != nil {
 		return nil, false, err

@@ -93,7 +93,9 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 	case v1alpha1.Held(node) && (node.DeletionTimestamp != nil || !asksToConvert(request)):
 		// Without its policy the node is about to lose the finalizer, and the note with it.
 		if !dryRun && (policy.Name != "" || node.DeletionTimestamp != nil) {
-			h.noteWhoDeletes(ctx, node, request.UserInfo.Username)
+			if err := h.noteWhoDeletes(ctx, node, request.UserInfo.Username); err != nil {
+				return notRecorded(ctx, node, err)
+			}
 		}
 		return outcome.held(dryRun)
 	case dryRun:
@@ -101,15 +103,23 @@ func (h *Handler) answer(ctx context.Context, request admission.Request) admissi
 	}
 
 	requested, err := h.request(ctx, node, request.UserInfo.Username)
-	switch {
-	case apierrors.IsNotFound(err):
-		return admission.Errored(http.StatusNotFound, err)
-	case err != nil:
-		log.FromContext(ctx).Error(err, "cannot record the request", "node", node.Name)
-		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("node %s was not deleted, and its removal may not have started: %w", node.Name, err))
+	if err != nil {
+		return notRecorded(ctx, node, err)
 	}
 	outcome.phase, outcome.final = v1alpha1.PhaseOf(requested), v1alpha1.Committed(requested) || requested.DeletionTimestamp != nil
 	return outcome.converted()
+}
+
+// notRecorded answers a delete whose request could not be stored.
+func notRecorded(ctx context.Context, node *corev1.Node, err error) admission.Response {
+	switch {
+	case apierrors.IsNotFound(err):
+		return admission.Errored(http.StatusNotFound, err)
+	case errors.Is(err, errAnnotationsFull):
+		return admission.Errored(http.StatusUnprocessableEntity, fmt.Errorf("node %s was not deleted: %w", node.Name, err))
+	}
+	log.FromContext(ctx).Error(err, "cannot record the request", "node", node.Name)
+	return admission.Errored(http.StatusInternalServerError, fmt.Errorf("node %s was not deleted, and its removal may not have started: %w", node.Name, err))
 }
 
 // needsDrain is false for a node that is done, or that is not managed: its label may not show that yet.

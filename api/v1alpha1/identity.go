@@ -58,3 +58,15 @@ func (m *MachineIdentity) digest() string {
 	sum := sha256.Sum256([]byte(strings.ToLower(m.String())))
 	return hex.EncodeToString(sum[:16])
 }
+
+// TakenOver reports whether the node's removal was asked for another machine than the one that it has now.
+// Unlike Removal.TakenOver, it also covers a request that the controller has not recorded yet.
+func TakenOver(node *corev1.Node) bool {
+	switch state, _ := ReadState(node); { // an unreadable record names no machine
+	case state.Removal != nil:
+		return state.Removal.TakenOver(node)
+	case state.Request != nil:
+		return !state.Request.Machine.IsBehind(node)
+	}
+	return !RequestedMachine(node).IsBehind(node)
+}

@@ -56,6 +56,9 @@ func noteTakeover(in input) outcome {
 		steps = append(steps, stopIfTakenOver)
 	}
 	return all(propose(statemachine.TakeOver, statemachine.Facts{TakenOver: true}, steps...), edit(func(d *draft) {
+		if !cmp.Or(d.state.Removal.TakenOverBy, d.state.Removal.Machine).IsBehind(in.Node) {
+			delete(d.next.Annotations, v1alpha1.AnnotationDiscardLocalData) // it was about another machine's data
+		}
 		// It is recorded because a kubelet can write the old identity again.
 		d.state.Removal.TakenOverBy = cmp.Or(d.state.Removal.TakenOverBy, machine)
 		d.state.Removal.Changed.UndoOutOfService(d.next)

@@ -3,6 +3,7 @@ package decide
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -79,16 +80,20 @@ func takeUpRequest(d *draft) {
 
 // dropStaleRequest removes the webhook's note of a request that was cancelled, or that changes nothing.
 func dropStaleRequest(in input) outcome {
-	if in.state.Request == nil || in.requested() {
+	// A request whose note did not fit has left the machine's label instead.
+	if (in.state.Request == nil && !metav1.HasLabel(in.Node.ObjectMeta, v1alpha1.LabelMachine)) || in.requested() {
 		return outcome{}
 	}
 	// Under Hold the note comes before the delete, which another webhook may still deny.
-	if until := in.state.Request.At.Add(deleteArrivesWithin); in.state.Removal == nil && v1alpha1.Held(in.Node) && !in.reached(until) {
+	if until := ptr.Deref(in.state.Request, v1alpha1.Request{}).At.Add(deleteArrivesWithin); in.state.Removal == nil && v1alpha1.Held(in.Node) && !in.reached(until) {
 		return in.wakeAt(until)
 	}
 	return edit(func(d *draft) {
 		if d.state.Request = nil; d.state.Removal == nil {
 			v1alpha1.ClearUrgency(d.next)
+		}
+		if in.state.Removal == nil && v1alpha1.TakenOver(in.Node) {
+			delete(d.next.Annotations, v1alpha1.AnnotationDiscardLocalData)
 		}
 	})
 }

@@ -34,6 +34,9 @@ func (r *reconciler) persists(ctx context.Context, node *corev1.Node, state *nod
 func (r *reconciler) reportFailure(ctx context.Context, node *corev1.Node, state *nodeState, wanted *corev1.Node, err error) {
 	r.limiter.Revoke(node)
 	blocker := failureBlocker(err)
+	if v1alpha1.TakenOver(node) {
+		blocker = drain.Block(blocker.Cause, "another machine has taken over the Node, and "+blocker.Message)
+	}
 	if state.firstTime(blocker.Message) {
 		log.FromContext(ctx).Info("blocked", "phase", v1alpha1.PhaseOf(node).Describe(), "reason", blocker.Cause, "detail", []string{blocker.Message})
 		r.event(node, corev1.EventTypeWarning, "BlockedBy"+string(blocker.Cause), "write", blocker.Message)

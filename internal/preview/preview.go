@@ -42,7 +42,7 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 	for _, hold := range p.lateHolds() {
 		p.Notes = append(p.Notes, hold.Object+" came too late, and holds nothing: the node is past that point")
 	}
-	if state, _ := v1alpha1.ReadState(node); state.Removal.TakenOver(node) {
+	if v1alpha1.TakenOver(node) {
 		p.Notes = append(p.Notes, text.Line(fmt.Sprintf(
 			"another machine has taken over this Node since its removal was requested, so a delete now removes that one (%s)", v1alpha1.MachineOf(node))))
 	}
@@ -52,7 +52,7 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 			return nil, err
 		}
 		if len(unplaced) > 0 {
-			p.Notes = append(p.Notes, "hostPath volume "+text.List(unplaced, 3)+" is not tied to one node; if its pod ran here before the cordon, its data ends with this machine")
+			p.Notes = append(p.Notes, "hostPath volume "+text.List(unplaced, 5)+" is not tied to one node; if its pod ever ran here, its data ends with this machine")
 		}
 	}
 	if due := dueIfAskedNow(node, deadline); !due.IsZero() {
