@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -63,22 +62,42 @@ func LocalDataInUse(ctx context.Context, reader client.Reader, s *Snapshot, prov
 
 // WithVolumesOf adds the volumes that the blockers of LocalData name to a Removal's LocalVolumes.
 func WithVolumesOf(recorded string, blockers []Blocker) string {
-	names := splitVolumes(recorded)
+	var names []string
 	for _, blocker := range blockers {
-		names.Insert(strings.TrimPrefix(blocker.Object, volumeObject))
+		names = append(names, strings.TrimPrefix(blocker.Object, volumeObject))
 	}
-	return strings.Join(sets.List(names), ",")
+	return WithVolumes(recorded, names)
+}
+
+// WithVolumes adds the named volumes to a Removal's LocalVolumes.
+func WithVolumes(recorded string, names []string) string {
+	return joinList(splitList(recorded).Insert(names...))
+}
+
+// localDataOf returns the blockers of the local data that the pod uses.
+func (p Plan) localDataOf(pod *Pod) (blockers []Blocker) {
+	for _, blocker := range p.progress.LocalData {
+		if slices.ContainsFunc(p.snapshot.volumesOf(pod.object), func(name string) bool { return blocker.Object == volumeObject+name }) {
+			blockers = append(blockers, blocker)
+		}
+	}
+	return blockers
+}
+
+// volumesOf names the volumes that the pod's claims are bound to.
+func (s *Snapshot) volumesOf(pod *corev1.Pod) (names []string) {
+	for _, name := range ClaimsOf(pod) {
+		if claim := s.Claims[name]; claim != nil && claim.Spec.VolumeName != "" {
+			names = append(names, claim.Spec.VolumeName)
+		}
+	}
+	return names
 }
 
 const volumeObject = "volume "
 
-func splitVolumes(recorded string) sets.Set[string] {
-	return sets.New(strings.Split(recorded, ",")...).Delete("")
-}
-
 func recordedVolumes(node *corev1.Node) sets.Set[string] {
-	state, _ := v1alpha1.ReadState(node) // an unreadable record blocks the node anyway
-	return splitVolumes(ptr.Deref(state.Removal, v1alpha1.Removal{}).LocalVolumes)
+	return splitList(removalOf(node).LocalVolumes)
 }
 
 func protectsData(node *corev1.Node, provider v1alpha1.ProviderName) bool {
@@ -132,24 +151,4 @@ func disposable(claim *corev1.PersistentVolumeClaim) bool {
 // KeepsCopies reports whether other nodes may rely on this node's copy of a volume. Two leaving nodes must not rely on each other.
 func KeepsCopies(node *corev1.Node) bool {
 	return v1alpha1.NodeReady(node) && !v1alpha1.PhaseOf(node).Leaving() && node.DeletionTimestamp == nil
-}
-
-// UnplacedVolumes names the Bound hostPath volumes that may be on a node that someone has drained by hand.
-// With their pods gone nothing says where they are, so they are worth a warning but cannot block every node.
-func UnplacedVolumes(ctx context.Context, reader client.Reader, node *corev1.Node, provider v1alpha1.ProviderName) ([]string, error) {
-	if !protectsData(node, provider) || !node.Spec.Unschedulable {
-		return nil, nil
-	}
-	var volumes corev1.PersistentVolumeList
-	if err := reader.List(ctx, &volumes); err != nil {
-		return nil, fmt.Errorf("list the volumes: %w", err)
-	}
-	var names []string
-	for i := range volumes.Items {
-		if volume := &volumes.Items[i]; volume.Status.Phase == corev1.VolumeBound && locationOf(volume, node) == whereItIsUsed {
-			names = append(names, volume.Name)
-		}
-	}
-	slices.Sort(names)
-	return names, nil
 }

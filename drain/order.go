@@ -55,7 +55,7 @@ func (r *round) stalledSince(pod *Pod) time.Time {
 		return pod.object.DeletionTimestamp.Time
 	case eviction.Outcome == Accepted:
 		return time.Time{}
-	case pod.Treatment == Wait, refused && pod.wave() == 0:
+	case pod.Treatment == Wait, len(r.plan.localDataOf(pod)) > 0, refused && pod.wave() == 0:
 		return started
 	case pod.Treatment == Surge && eviction.Since.IsZero():
 		roll := r.attempts[Target{ActionRoll, pod.object.UID}]

@@ -22,6 +22,8 @@ type Pass struct {
 	Unanswered bool
 	// Enforcing is set once the deadline overrides a pod's budget, marker or place in the order, or shortens a grace that has begun.
 	Enforcing bool
+	// AwaitsRollout is to be stored in the Removal's field of that name.
+	AwaitsRollout string
 	// Warnings add to the plan's.
 	Warnings []string
 	// WakeAt is when the answer changes even if no event comes; zero if never.
@@ -45,6 +47,9 @@ func (p Plan) Next(attempts Attempts) Pass {
 		if !pod.Holds() {
 			continue
 		}
+		if p.awaitsRollout(pod.object) {
+			r.recordAwaitedRollout(pod)
+		}
 		overridden := r.enforceDeadline(pod)
 		switch {
 		case pod.Treatment == Terminating:
@@ -55,6 +60,8 @@ func (p Plan) Next(attempts Attempts) Pass {
 		case pod.Treatment == Wait:
 			r.block(pod.blockWaiting())
 			r.withdrawSurge(pod)
+		case len(p.localDataOf(pod)) > 0:
+			r.block(p.localDataOf(pod)...)
 		case order.allows(pod):
 			r.moveOff(pod)
 		}

@@ -59,6 +59,8 @@ type Progress struct {
 	// Residents, if known, are the pods that were on the node when the drain started. Pod timestamps are in whole
 	// seconds, too coarse to recognize a replacement that came back at once.
 	Residents sets.Set[types.UID]
+	// LocalData is from LocalDataInUse. It may have come after the preflight, and its pods are not moved.
+	LocalData []Blocker
 }
 
 // Plan says what draining a node takes.

@@ -48,7 +48,7 @@ func (p Plan) predictedMoveBlockers() []Blocker {
 		switch pod := &p.Pods[i]; {
 		case pod.refusedByBudget():
 			blockers = append(blockers, pod.block(v1alpha1.CauseDisruptionBudget, cmp.Or(p.awaitedByBudget(pod), pod.budgets.explain(pod.object))))
-		case pod.Treatment == Surge && p.surgeBegun(pod.deployment, pod.object):
+		case pod.Treatment == Surge && p.rolloutBegun(pod.deployment, pod.object):
 			blockers = append(blockers, pod.block(v1alpha1.CauseSurge, p.surgeStatusOf(pod.deployment).why))
 		}
 	}

@@ -34,7 +34,7 @@ type Roll struct {
 // considerSurge changes the treatment from Evict to Surge, if the pod's Deployment allows that or is already surging.
 func (p *Plan) considerSurge(pod *Pod) {
 	d := p.snapshot.deploymentOf(pod.object)
-	if d != nil && p.surgeBegun(d, pod.object) {
+	if d != nil && p.rolloutBegun(d, pod.object) {
 		pod.deployment = d
 		if status := p.surgeStatusOf(d); status.keep {
 			pod.Treatment, pod.Reason = Surge, "deployment "+nameOf(d)+" is being rolled"
@@ -69,6 +69,22 @@ func (p *Plan) surgeBegun(d *appsv1.Deployment, pod *corev1.Pod) bool {
 	record, _ := surge.Read(d)
 	return d.DeletionTimestamp == nil && (p.isThisRemoval(surge.Value(d)) || p.isThisRemoval(record.Removal)) &&
 		!p.isThisRemoval(pod.Annotations[v1alpha1.AnnotationSurge])
+}
+
+// awaitsRollout reports whether this removal has begun to wait for somebody else's rollout to replace the pod, and that still runs.
+func (p *Plan) awaitsRollout(pod *corev1.Pod) bool {
+	d := p.snapshot.deploymentOf(pod)
+	return d != nil && d.DeletionTimestamp == nil && surge.RollingOut(d) && splitList(removalOf(p.snapshot.Node).AwaitsRollout).Has(string(pod.UID))
+}
+
+// rolloutBegun reports whether the pod is left to a rollout, whoever started it.
+func (p *Plan) rolloutBegun(d *appsv1.Deployment, pod *corev1.Pod) bool {
+	return p.surgeBegun(d, pod) || p.awaitsRollout(pod)
+}
+
+// recordAwaitedRollout keeps the pod from eviction while the rollout runs, even if it can no longer surge.
+func (r *round) recordAwaitedRollout(pod *Pod) {
+	r.AwaitsRollout = joinList(splitList(r.AwaitsRollout).Insert(string(pod.object.UID)))
 }
 
 // surgeStatus says what becomes of the old pod in a surge that has begun.
@@ -140,7 +156,7 @@ func (r *round) surge(pod *Pod) bool {
 	// kubectl replace on the Deployment erases the surge's record. Then only the attempt shows that it was rolled.
 	wiped := last.Outcome == Accepted && d.Generation >= last.Generation
 	switch {
-	case wiped || r.plan.surgeBegun(d, pod.object):
+	case wiped || r.plan.rolloutBegun(d, pod.object):
 		status := r.plan.surgeStatusOf(d)
 		if !status.keep {
 			r.warn(fmt.Sprintf("pod %s: %s", pod, status.why))
@@ -154,6 +170,9 @@ func (r *round) surge(pod *Pod) bool {
 	// Another rollout, the owner's or another node's, replaces the pod too. One more would start a release
 	// that may be bad a second time, or overwrite the record that undoes the other surge.
 	case last.Outcome == Accepted || surge.RollingOut(d):
+		if last.Outcome != Accepted {
+			r.recordAwaitedRollout(pod)
+		}
 		r.block(pod.block(v1alpha1.CauseSurge, r.plan.awaitedByRollout(d)))
 	default:
 		r.roll(pod, last)
@@ -187,14 +206,34 @@ func (r *round) withdrawSurge(pod *Pod) {
 		return
 	}
 	record, _ := surge.Read(d)
-	if !r.plan.isThisRemoval(record.Removal) || surge.Value(d) != record.Removal || record.Withdrawn || record.Failed() {
+	if !r.plan.isThisRemoval(record.Removal) || surge.Value(d) != record.Removal {
+		return
+	}
+	if record.RestoreRefused != "" {
+		r.block(pod.blockNotUndone(record.RestoreRefused))
+	}
+	if record.Withdrawn || record.Failed() {
 		return
 	}
 	record.Withdrawn = true
 	move := pod.move(ActionRoll, withdrawal+d.ResourceVersion)
 	move.Roll = Roll{Deployment: d.Name, ResourceVersion: d.ResourceVersion, Value: record.Removal, Record: record.String()}
 	r.keepInFlight(move)
-	if last := r.attempts[move.Target]; !last.InFlight && (last.Stamp != move.Stamp || r.dueElseWake(last.RetryAt)) {
+	last := r.attempts[move.Target]
+	if last.Outcome == Refused && strings.HasPrefix(last.Stamp, withdrawal) {
+		r.block(pod.blockNotUndone(surge.Quote(last.Message)))
+	} else {
+		r.explainDelay(pod, move.Target, pod.cause)
+	}
+	if !last.InFlight && (last.Stamp != move.Stamp || r.dueElseWake(last.RetryAt)) {
 		r.send(pod, move)
 	}
+}
+
+// blockNotUndone quotes the refusal to undo the surge of a protected pod. Its subject is the Deployment, so that it gets an Event of its own.
+func (p *Pod) blockNotUndone(refusal string) Blocker {
+	d := p.deployment
+	return blockOn(p.cause, "deployment "+nameOf(d), fmt.Sprintf(
+		"its surge could not be undone, so the rollout may stop the protected pod %s; allow Sundown's write, or run kubectl rollout undo -n %s deployment/%s: %s",
+		p.Name, d.Namespace, d.Name, refusal))
 }

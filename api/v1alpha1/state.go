@@ -67,9 +67,12 @@ type Removal struct {
 	Deadline SeenDeadline `json:"deadline,omitzero"`
 	// MachineSeen names the provider and the providerID, once the one has found the other.
 	MachineSeen string `json:"machineSeen,omitempty"`
-	// LocalVolumes names, with commas between, the volumes that have blocked the removal as local
-	// data. Once its pod has gone, nothing else ties a hostPath volume to its machine.
+	// LocalVolumes names, with commas between, the volumes that have blocked the removal as local data, and the
+	// hostPath volumes that pods have used during it. Once its pod has gone, nothing else ties one to its machine.
 	LocalVolumes string `json:"localVolumes,omitempty"`
+	// AwaitsRollout has, with commas between, the UIDs of the pods that would have surged, and are kept until
+	// somebody else's rollout replaces them.
+	AwaitsRollout string `json:"awaitsRollout,omitempty"`
 	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
 	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`
 	// Refused is the last refusal that lifted a commit, and Refusals counts them.

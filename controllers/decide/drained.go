@@ -51,6 +51,16 @@ func noteLocalData(in input, blockers []drain.Blocker) outcome {
 	}))
 }
 
+// noteHostPaths records volumes that nothing will tie to the node once their pods have gone.
+func noteHostPaths(in input) outcome {
+	if in.Snapshot == nil && in.commit == nil {
+		return need(NeedSnapshot)
+	}
+	return edit(func(d *draft) {
+		d.state.Removal.LocalVolumes = drain.WithVolumes(d.state.Removal.LocalVolumes, in.HostPathsInUse)
+	})
+}
+
 // stopDaemonPods stops those that are to be stopped last, behind the seal.
 func stopDaemonPods(in input) (o outcome) {
 	if in.Snapshot == nil {

@@ -49,6 +49,7 @@ func evictPods(in input) outcome {
 func movePods(in input, plan drain.Plan) outcome {
 	pass := plan.Next(in.Attempts)
 	o := all(outcome{status: waiting, moves: pass.Moves, running: pass.Wanted, blockers: pass.Blockers}, notify(ReasonCaution, pass.Warnings...), in.wakeAt(pass.WakeAt))
+	o = all(o, edit(func(d *draft) { d.state.Removal.AwaitsRollout = pass.AwaitsRollout }))
 	// From here on the seal stays for the rest of the drain, or the pods would come back.
 	if len(pass.BehindSeal) > 0 {
 		sealed := seal(in)

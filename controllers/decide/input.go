@@ -72,6 +72,7 @@ func (in input) plan(snapshot *drain.Snapshot) drain.Plan {
 	if r := in.state.Removal; r != nil {
 		progress = drain.Progress{
 			Removal: in.Node.Name + "@" + r.ID(), Started: r.DrainStarted, Deadline: r.Due(), DeadlineSeen: r.Deadline.Seen, Residents: in.Residents,
+			LocalData: in.LocalDataInUse,
 		}
 	}
 	return drain.NewPlan(in.now, snapshot, progress)

@@ -9,6 +9,7 @@ var everyRemoval = []step{
 	replaceWithRequest,
 	cancelIfAsked,
 	dropStaleRequest,
+	noteHostPaths,
 	stopIfTakenOver,
 	noteDeadline,
 }

@@ -37,8 +37,10 @@ type View struct {
 
 	// The fields below are the answers to Needs, and are unset until Step has asked.
 	Snapshot *drain.Snapshot
-	// LocalDataInUse comes with the Snapshot of a terminable node. It is the part of LocalData that running pods use.
+	// LocalDataInUse comes with the Snapshot of a terminable or draining node. It is the part of LocalData that running pods use.
 	LocalDataInUse []drain.Blocker
+	// HostPathsInUse comes with the Snapshot of a node that is leaving; see drain.HostPathsInUse.
+	HostPathsInUse []string
 	// ServesLocalTraffic comes with the Snapshot of a terminable or draining node; see drain.ServesLocalTraffic.
 	ServesLocalTraffic               bool
 	Live                             *drain.Snapshot

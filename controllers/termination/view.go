@@ -90,12 +90,18 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 // fetchBesideSnapshot reads what only some phases need to know of the node's pods.
 func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
 	stored, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
-	if stored.Phase == v1alpha1.PhaseTerminable {
+	if stored.Removal == nil {
+		return nil
+	}
+	if view.HostPathsInUse, err = drain.HostPathsInUse(ctx, r.cached, view.Snapshot); err != nil {
+		return err
+	}
+	if stored.Phase == v1alpha1.PhaseTerminable || stored.Phase == v1alpha1.PhaseDraining {
 		if view.LocalDataInUse, err = drain.LocalDataInUse(ctx, r.cached, view.Snapshot, settings.Provider); err != nil {
 			return err
 		}
 	}
-	if r.watchesServices && stored.Removal != nil && stored.Removal.LeftLoadBalancers.IsZero() {
+	if r.watchesServices && stored.Removal.LeftLoadBalancers.IsZero() {
 		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods, stored.Phase == v1alpha1.PhaseDraining)
 	}
 	return err

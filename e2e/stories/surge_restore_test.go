@@ -215,3 +215,44 @@ func TestASurgeWaitsForTheOwnersRollout(t *testing.T) {
 	c.AwaitGone(node)
 	require.Equal(t, web.Spec.Template.Spec, e2e.Get(c, web).Spec.Template.Spec)
 }
+
+func TestAWaitForTheOwnersRolloutKeepsTheOldPod(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*appsv1.Deployment){
+		"scaled up": func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(2)) },
+		"paused":    func(d *appsv1.Deployment) { d.Spec.Paused = true },
+		"opted out": func(d *appsv1.Deployment) { d.Annotations[v1alpha1.AnnotationSurge] = "false" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := e2e.New(t, surging)
+			s := stuckSurge{node: c.Node(), web: c.Deployment(1, e2e.StartsAfter(2*time.Second))}
+			s.old = c.Pods(s.web)[0]
+			c.MustKubectl("taint", "node", s.node, "e2e.test/full:NoSchedule")
+			c.MustKubectl("set", "env", "deployment", s.web.Name, "-n", c.Name, "RELEASE=2")
+			pending := awaitPending(c, s.web)
+			c.Delete(s.node)
+			c.AwaitBlocked(s.node, v1alpha1.CauseSurge, pending.Name)
+
+			e2e.Edit(c, s.web, change)
+
+			s.finish(t, c)
+		})
+	}
+}
+
+func TestARefusedWithdrawalOfASurgeIsReported(t *testing.T) {
+	c := e2e.New(t, surging)
+	s := startStuckSurge(c)
+	sundown := c.AsSundown()
+	lift := denyByPolicy(t, c, []string{"deployments"},
+		fmt.Sprintf("request.operation == 'UPDATE' && request.namespace == %q && request.userInfo.username == %q", c.Name, sundown.Name), func() error {
+			return sundown.Patch(t.Context(), s.web.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{}`)), client.DryRunAll)
+		})
+
+	c.MustKubectl("annotate", "pod", s.old.Name, "-n", c.Name, v1alpha1.AnnotationDoNotDisrupt+"=true")
+
+	c.AwaitBlocked(s.node, v1alpha1.CauseDoNotDisrupt, s.old.Name, "could not be undone", "denied by the test")
+	lift()
+	awaitRestored(t, c, s.web)
+	c.RequireUndisturbed(s.old)
+}
