@@ -161,3 +161,34 @@ func TestScaleDownSurgesOnlyWhereASecondPodSatisfiesTheBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodThatAwaitsTheOwnersRolloutIsKeptWhileThatRuns(t *testing.T) {
+	type deployment = appsv1.Deployment
+	for name, c := range map[string]struct {
+		change  func(*deployment)
+		evicted bool
+	}{
+		"paused":                   {func(d *deployment) { d.Spec.Paused = true }, false},
+		"more replicas":            {func(d *deployment) { d.Spec.Replicas = new(int32(2)) }, false},
+		"more replicas, one Ready": {func(d *deployment) { d.Spec.Replicas, d.Status.AvailableReplicas = new(int32(3)), 2 }, true},
+		"undone and paused":        {func(d *deployment) { d.Spec.Paused, d.Status.Replicas = true, 1 }, true},
+		"stalled": {func(d *deployment) {
+			d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse}}
+		}, true},
+	} {
+		s, d := snapshotOf(newPod("p")), surged("")
+		d.Annotations, d.Spec.Template.Annotations = nil, nil
+		s.Deployments = map[types.UID]*deployment{"p": d}
+		next := func() Pass { return NewPlan(noon, s, Progress{Removal: "node@1"}).Next(nil) }
+		removal := &v1alpha1.Removal{AwaitsRollout: next().AwaitsRollout}
+		if err := v1alpha1.WriteState(s.Node, v1alpha1.State{Phase: v1alpha1.PhaseDraining, Removal: removal}); err != nil {
+			t.Fatal(err)
+		}
+
+		c.change(d)
+
+		if pass := next(); (len(pass.Moves) > 0) != c.evicted || (!c.evicted && pass.AwaitsRollout != "p") {
+			t.Errorf("%s: got %+v, want an eviction: %t", name, pass, c.evicted)
+		}
+	}
+}
