@@ -58,7 +58,7 @@ func (n *worker) scalesDownWithPods() bool {
 	started := state.Phase.Disruptive() || state.Phase == v1alpha1.PhaseTerminated
 	// A delete turns an automatic removal into a request, even before the controller has seen it.
 	automatic := started && state.Removal.Automatic && state.Request == nil && n.node.DeletionTimestamp == nil
-	return automatic && slices.ContainsFunc(n.pods, func(pod *corev1.Pod) bool { return n.admission.pods.Has(pod.UID) })
+	return automatic && slices.ContainsFunc(n.pods, func(pod *corev1.Pod) bool { return n.admission.pods.Has(pod.UID) && !stuck(pod) })
 }
 
 // noteWaits counts the nodes that a limit holds back, to show that the histories put the limits to the test.

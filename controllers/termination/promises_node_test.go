@@ -103,8 +103,7 @@ func (n *worker) checkMove(action drain.Action, pod *corev1.Pod, graceSeconds *i
 func (n *worker) checkEmpty(moment string) {
 	require.True(n.t, v1alpha1.Sealed(n.node), "the node was not sealed at %s", moment)
 	for _, pod := range n.pods {
-		stuck := pod.DeletionTimestamp != nil && !time.Now().Before(pod.DeletionTimestamp.Add(v1alpha1.DefaultStuckAfter))
-		require.True(n.t, stuck || !hasToMove(pod), "pod %s was still there at %s", pod.Name, moment)
+		require.True(n.t, stuck(pod) || !hasToMove(pod), "pod %s was still there at %s", pod.Name, moment)
 	}
 }
 

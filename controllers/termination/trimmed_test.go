@@ -113,7 +113,6 @@ var variants = map[string]patches{
 }
 
 func TestTrimmedAndWholeObjectsGiveTheSameDecisions(t *testing.T) {
-	t.Parallel()
 	// The fake clock stands still, so that the times in two decisions are the same.
 	synctest.Test(t, func(t *testing.T) {
 		plain := decisionsOn(t, nil, false)

@@ -73,11 +73,17 @@ func (n *worker) events() map[string]func() {
 				n.takeOver()
 			}
 		},
-		// The moments for these two are short, and with several nodes a random search seldom hits them.
+		// The moments for these three are short, and with several nodes a random search seldom hits them.
 		"late pod": func() {
 			if n.annotate(preTerminateHold, "true"); n.hurryTo(v1alpha1.PhaseDrained) {
 				n.addPod(pick(n.world, "pod", podKinds...))
 				n.annotate(preTerminateHold, "")
+			}
+		},
+		"machine vanishes": func() {
+			if n.state().Phase == v1alpha1.PhaseDraining {
+				n.machine = provider.Gone
+				n.edit(func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionUnknown })
 			}
 		},
 		"late takeover": func() {

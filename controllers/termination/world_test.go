@@ -59,8 +59,6 @@ type coverage struct {
 	waitsForSlot, waitsForScaleDown int
 }
 
-func newCoverage() *coverage { return &coverage{transitions: map[statemachine.Event]int{}} }
-
 // worker is one node, with its pods and its machine.
 type worker struct {
 	*world
@@ -262,6 +260,11 @@ func (n *worker) addPod(kind podKind) {
 func kindOf(pod *corev1.Pod) podKind { return podKind(pod.Labels["kind"]) }
 
 func hasToMove(pod *corev1.Pod) bool { return kindOf(pod) != daemonPod && kindOf(pod) != finishedPod }
+
+// stuck pods have been Terminating for so long that no drain waits for them.
+func stuck(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) >= v1alpha1.DefaultStuckAfter
+}
 
 // removePods reports whether there were any.
 func (n *worker) removePods(which func(*corev1.Pod) bool) bool {
