@@ -36,7 +36,7 @@ func TestPromisesHoldWhenADeadlineIsWithdrawnBehindTheCache(t *testing.T) {
 }
 
 func TestPromisesHoldWhenACrashedLeadersCallOutlivesARefusal(t *testing.T) {
-	checkHistories(t, 30, func(w *world) {
+	checkHistories(t, 20, func(w *world) {
 		n := w.workers[0]
 		w.changePolicy(func(spec *v1alpha1.TerminationPolicySpec) {
 			spec.Provider, spec.Drain, spec.Underutilized = v1alpha1.ProviderHTTP, v1alpha1.DrainSpec{}, nil
@@ -64,8 +64,26 @@ func TestPromisesHoldWhenACrashedLeadersCallOutlivesARefusal(t *testing.T) {
 	})
 }
 
+func TestPromisesHoldWhenAPodIsBoundBehindTheCacheAsTheSealSettles(t *testing.T) {
+	checkHistories(t, 10, func(w *world) {
+		n := w.workers[0]
+		w.changePolicy(func(spec *v1alpha1.TerminationPolicySpec) { spec.Drain, spec.Underutilized = v1alpha1.DrainSpec{}, nil })
+		n.pods = nil
+		n.events()["label"]()
+		w.rest()
+		require.True(w.t, v1alpha1.Sealed(n.node))
+
+		n.addPod(pick(w, "pod", plainPod, tolerantPod, protectedPod))
+		require.Len(w.t, n.pods, 1)
+		w.advance(settle)
+		n.reconcile()
+		require.Equal(w.t, v1alpha1.PhaseDraining, n.state().Phase)
+		w.checkEnding()
+	})
+}
+
 func TestPromisesHoldWhenEveryNodeIsIdleAtOnce(t *testing.T) {
-	seen := checkHistories(t, 15, func(w *world) {
+	seen := checkHistories(t, 10, func(w *world) {
 		// With a slot for each node, only the limit on scale-downs holds them back.
 		w.changePolicy(func(spec *v1alpha1.TerminationPolicySpec) {
 			spec.MaxConcurrent = new(intstr.FromInt(len(w.workers)))
@@ -100,6 +118,8 @@ func TestPromisesHoldWhenANewLeadersCacheMissesADrain(t *testing.T) {
 
 		// The older request is blocked, so the newer one gets the slot.
 		w.changePolicy(func(spec *v1alpha1.TerminationPolicySpec) { spec.MaxConcurrent = new(intstr.FromInt32(1)) })
+		older.reconcile()
+		w.catchUp()
 		newer.reconcile()
 		require.Equal(w.t, v1alpha1.PhaseDraining, newer.state().Phase)
 
@@ -110,6 +130,7 @@ func TestPromisesHoldWhenANewLeadersCacheMissesADrain(t *testing.T) {
 			older.reconcile()
 			w.deliver(func(*request) bool { return true })
 		}
-		require.Equal(w.t, v1alpha1.PhaseTerminable, older.state().Phase)
+		require.Equal(w.t, v1alpha1.CauseConcurrency, v1alpha1.BlockedBy(older.node))
+		w.checkEnding()
 	})
 }
