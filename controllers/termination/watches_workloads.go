@@ -30,7 +30,7 @@ func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q qu
 	pod := c.object
 	// The scheduler can touch thousands of Pending pods at once, and the queue makes one request of them.
 	// No move waits for this: budgets and Deployments have watches of their own.
-	if drain.Unready(pod) || (c.kind == updated && drain.Unready(c.previous)) {
+	if c.kind == deleted || drain.Unready(pod) || (c.kind == updated && drain.Unready(c.previous)) {
 		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace}}, gatherReplacements)
 	}
 	if drain.Own(pod, r.Namespace) {
