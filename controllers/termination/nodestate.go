@@ -56,9 +56,6 @@ func (s *nodeState) noteSnapshot(snapshot *drain.Snapshot) {
 
 // firstTime reports whether no Event has been emitted about the subject, and notes that one now is.
 func (s *nodeState) firstTime(subject string) bool {
-	if s.emitted == nil {
-		s.emitted = sets.New[string]()
-	}
 	defer s.emitted.Insert(subject)
 	return !s.emitted.Has(subject)
 }
@@ -71,7 +68,7 @@ func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
 	s := r.nodes[node.Name]
 	if last := s; s == nil || s.uid != node.UID || s.removal != stored.Removal.ID() {
 		r.evictor.Forget(node.Name)
-		if s = (&nodeState{uid: node.UID, removal: stored.Removal.ID()}); last != nil && last.uid == node.UID {
+		if s = (&nodeState{uid: node.UID, removal: stored.Removal.ID(), emitted: sets.New[string]()}); last != nil && last.uid == node.UID {
 			s.marks = last.marks
 		}
 		r.nodes[node.Name] = s
