@@ -136,11 +136,11 @@ func (e *Evictor) drainOf(node string) *nodeDrain {
 
 func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move drain.Move, l *budgetTracker) {
 	if l != nil && move.Budget.Strict {
-		defer l.requests.enterFor(wanted, retryTimeout)()
+		defer l.requests.enter(wanted, retryTimeout)()
 	} else if l != nil {
-		defer l.requests.enter(wanted)()
+		defer l.requests.enter(wanted, slotTimeout)()
 	}
-	leave := e.requests.enter(wanted)
+	leave := e.requests.enter(wanted, slotTimeout)
 	if wanted.Err() == nil {
 		e.noteSent(d, move.Target)
 	}

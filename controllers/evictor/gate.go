@@ -20,11 +20,8 @@ type gate chan struct{}
 
 func newGate(width int) gate { return make(gate, width) }
 
-// enter waits for a slot, or for ctx to end.
-func (g gate) enter(ctx context.Context) (leave func()) { return g.enterFor(ctx, slotTimeout) }
-
-// enterFor is enter for a request that may keep its place for so long.
-func (g gate) enterFor(ctx context.Context, limit time.Duration) (leave func()) {
+// enter waits for a place, which the request may keep for so long, or for ctx to end.
+func (g gate) enter(ctx context.Context, limit time.Duration) (leave func()) {
 	select {
 	case g <- struct{}{}:
 	case <-ctx.Done():

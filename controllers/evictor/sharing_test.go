@@ -14,15 +14,15 @@ import (
 func TestAHungRequestLosesItsTurnOnlyOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, start := newGate(1), time.Now()
-		hung := g.enter(t.Context())
-		defer g.enter(t.Context())()
+		hung := g.enter(t.Context(), slotTimeout)
+		defer g.enter(t.Context(), slotTimeout)()
 		if waited := time.Since(start); waited < slotTimeout {
 			t.Errorf("the second request went after %s", waited)
 		}
 		hung()
 		abandoned, cancel := context.WithCancel(t.Context())
 		cancel()
-		g.enter(abandoned)()
+		g.enter(abandoned, slotTimeout)()
 		if len(g) != 1 {
 			t.Error("the second request's turn was given away")
 		}

@@ -40,9 +40,6 @@ func (e *callResults) read() map[decide.Errand]decide.Report {
 func (e *callResults) update(kind decide.Errand, change func(*decide.Report)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.results == nil {
-		e.results = map[decide.Errand]decide.Report{}
-	}
 	result := e.results[kind]
 	change(&result)
 	e.results[kind] = result

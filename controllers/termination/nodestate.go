@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/drain"
 )
 
@@ -68,7 +69,8 @@ func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
 	s := r.nodes[node.Name]
 	if last := s; s == nil || s.uid != node.UID || s.removal != stored.Removal.ID() {
 		r.evictor.Forget(node.Name)
-		if s = (&nodeState{uid: node.UID, removal: stored.Removal.ID(), emitted: sets.New[string]()}); last != nil && last.uid == node.UID {
+		s = &nodeState{uid: node.UID, removal: stored.Removal.ID(), emitted: sets.New[string](), calls: callResults{results: map[decide.Errand]decide.Report{}}}
+		if last != nil && last.uid == node.UID {
 			s.marks = last.marks
 		}
 		r.nodes[node.Name] = s

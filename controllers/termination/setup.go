@@ -19,8 +19,6 @@ import (
 	"github.com/sundown-dev/sundown/provider"
 )
 
-const workers = 16
-
 // Options configure the reconciler.
 type Options struct {
 	// Client makes the requests that controller-runtime's client would retry by itself.
@@ -50,7 +48,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	r.watchesServices = mayWatchServices(options.Client, logger)
 	c, err := controller.New("termination", mgr, controller.Options{
 		Reconciler:              r,
-		MaxConcurrentReconciles: workers,
+		MaxConcurrentReconciles: 16,
 		// The default backoff grows to a quarter of an hour.
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
 		// A standby keeps its watches running, and so takes over at once.
