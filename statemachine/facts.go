@@ -29,7 +29,7 @@ type Facts struct {
 
 	Committed    bool // the commit is stored, so a call to terminate the machine may have been made
 	Refused      bool // the commit records that the provider refused
-	TerminateDue bool // the machine is not known to be going, so the provider is to be told to terminate it now
+	TerminateDue bool // a terminate call is about to be made, which a pod on the node must stop even after the commit
 
 	NodeReady       bool // the kubelet reports, so the machine cannot be gone
 	ProviderRefuses bool // the provider's last answer is a definite no

@@ -111,7 +111,7 @@ func liftCommitIfMachineRuns(in input) outcome {
 		return propose(statemachine.Resume, statemachine.Facts{MachineGoing: true}, resume)
 	// An HTTP server cannot tell this call from the preflight's, and refuses only machines that are not going.
 	case result.State == provider.Running || provider.IsRefusal(result.Err):
-		return propose(statemachine.Lift, statemachine.Facts{MachineRuns: true}, countRefusal, liftCommit, waitUnsealed)
+		return propose(statemachine.Lift, statemachine.Facts{MachineRuns: true}, countRefusal, liftCommit, finishLongWaits)
 	case result.Err != nil:
 		return all(o, refused, in.blockedByProvider("cannot say whether the machine still runs, so the removal cannot be cancelled yet: "+result.Err.Error()))
 	default:

@@ -9,8 +9,8 @@ import (
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
-// waitUnsealed has the waits that can be long. They lift the seal, which would keep daemon pods off the node for as long.
-func waitUnsealed(in input) outcome {
+// finishLongWaits has the waits that can be long. They lift the seal, which would keep daemon pods off the node for as long.
+func finishLongWaits(in input) outcome {
 	removal := in.state.Removal
 	leftBy := removal.LeftLoadBalancers.Add(in.settings().Drain.LoadBalancerDelay.Or(0))
 	o := all(

@@ -2,6 +2,8 @@ package decide
 
 import "github.com/sundown-dev/sundown/statemachine"
 
+// Step runs these lists between joinPolicy, which is for every node, and giveUpIfBlocked, which is for an automatic removal.
+
 // everyRemoval comes first for a node that is terminable or later, so that people come before progress.
 var everyRemoval = []step{
 	noteTakeover,
@@ -48,7 +50,7 @@ var draining = []step{
 
 // beforeCommit is what an empty node still has to wait for.
 var beforeCommit = []step{
-	waitUnsealed,
+	finishLongWaits,
 	confirmEmpty,
 	stopDaemonPods,
 	commitToTerminate,
