@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,6 +19,7 @@ const (
 	clusterAPIDrain        = "cluster.x-k8s.io/drain"
 	autoscalerSafeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	autoscalerSafeVolumes  = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	autoscalerDaemonPod    = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 	autoscalerEvictDaemons = "cluster-autoscaler.kubernetes.io/enable-ds-eviction"
 )
 
@@ -26,10 +28,11 @@ var (
 	doNotDisruptKeys = []string{v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt}
 	thirdPartyKeys   = []string{
 		karpenterDoNotDisrupt, clusterAPIDrain, autoscalerSafeToEvict, autoscalerSafeVolumes, autoscalerEvictDaemons, corev1.MirrorPodAnnotationKey,
+		autoscalerDaemonPod, batchv1.JobIndexFailureCountAnnotation,
 	}
 )
 
-// Markers returns those of the pod's annotations that this package reads, for a cache that keeps no others.
+// Markers returns those of the pod's annotations that Sundown reads, for a cache that keeps no others.
 func Markers(pod *corev1.Pod) map[string]string {
 	var markers map[string]string
 	for key, value := range pod.Annotations {
@@ -110,6 +113,13 @@ func waitMarker(pod *corev1.Pod, now time.Time) (marker, bool) {
 		}
 	}
 	return marker{}, false
+}
+
+// Protected reports whether a marker asks that the pod is not disrupted. It has no clock, so one that lasts for a time counts as in force.
+func Protected(pod *corev1.Pod) bool {
+	_, marked := waitMarker(pod, time.Time{})
+	_, optedOut := findOptOut(pod, autoscalerSafeToEvict)
+	return marked || optedOut
 }
 
 // skipLabel returns the key of the label that leaves the pod in place. A wait marker overrides it, as the safer choice.

@@ -45,7 +45,10 @@ func mirror(pod *corev1.Pod) bool {
 	return metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
 }
 
-func daemon(pod *corev1.Pod) bool { return controlledBy(pod, "DaemonSet") != nil }
+// daemon is also true of a pod that says that it is like a DaemonSet's.
+func daemon(pod *corev1.Pod) bool {
+	return controlledBy(pod, "DaemonSet") != nil || optsIn(pod, autoscalerDaemonPod)
+}
 
 // arrivedAfter reports whether the pod came to its node after that time.
 func arrivedAfter(pod *corev1.Pod, t time.Time) bool {

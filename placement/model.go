@@ -1,139 +1,93 @@
 package placement
 
 import (
-	"maps"
-	"slices"
+	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/fit"
 )
 
-// Model is a cluster, indexed for [Model.Fit]. It never changes, so it is safe to share.
+// Model is a cluster, indexed for [Model.Fit]. It is safe to share.
 type Model struct {
-	hosts       []*host
-	byName      map[string]*host
-	unscheduled []*pod
-	// bound holds the pods that are on a node, by namespace, and repelling those of them with anti-affinity.
-	bound     map[string][]*pod
-	repelling []*pod
-	claims    map[types.NamespacedName]*corev1.PersistentVolumeClaim
-	volumes   map[string]*corev1.PersistentVolume
+	mu    *sync.Mutex
+	model *fit.Model
 }
-
-// role is the part that a node plays when pods move.
-type role int
-
-const (
-	target   role = iota // takes pods
-	closed               // takes none, and keeps its own
-	queued               // its pods will have to leave
-	emptying             // its pods are leaving
-)
-
-type host struct {
-	*corev1.Node
-	index int
-	role  role
-	pods  []*pod
-	// free is the room that there is now, and freeSoon the room once terminating pods have gone.
-	free, freeSoon amounts
-}
-
-// pod is a pod that has not finished.
-type pod struct {
-	*corev1.Pod
-	host     *host // nil if unscheduled
-	stays    bool
-	requests amounts
-	ports    []corev1.ContainerPort
-	repels   []term
-}
-
-func (p *pod) terminating() bool { return p.DeletionTimestamp != nil }
 
 // NewModel indexes the cluster, in time linear in its size.
 func NewModel(c Cluster) *Model {
-	m := &Model{
-		byName:  make(map[string]*host, len(c.Nodes)),
-		bound:   map[string][]*pod{},
-		claims:  make(map[types.NamespacedName]*corev1.PersistentVolumeClaim, len(c.Claims)),
-		volumes: make(map[string]*corev1.PersistentVolume, len(c.Volumes)),
-	}
-	for i := range c.Nodes {
-		node := &c.Nodes[i]
-		free := amountsOf(node.Status.Allocatable)
-		h := &host{Node: node, index: i, role: roleOf(node), free: free, freeSoon: maps.Clone(free)}
-		m.hosts = append(m.hosts, h)
-		m.byName[node.Name] = h
-	}
-	for i := range c.Pods {
-		if !drain.Finished(&c.Pods[i]) {
-			m.add(&c.Pods[i])
-		}
+	storage, volumes := claimedVolumes{}, map[string]*corev1.PersistentVolume{}
+	for i := range c.Volumes {
+		volumes[c.Volumes[i].Name] = &c.Volumes[i]
 	}
 	for i := range c.Claims {
-		m.claims[types.NamespacedName{Namespace: c.Claims[i].Namespace, Name: c.Claims[i].Name}] = &c.Claims[i]
+		storage[types.NamespacedName{Namespace: c.Claims[i].Namespace, Name: c.Claims[i].Name}] = volumes[c.Claims[i].Spec.VolumeName]
 	}
-	for i := range c.Volumes {
-		m.volumes[c.Volumes[i].Name] = &c.Volumes[i]
+	pods := map[string][]*corev1.Pod{}
+	for i := range c.Pods {
+		pods[c.Pods[i].Spec.NodeName] = append(pods[c.Pods[i].Spec.NodeName], &c.Pods[i])
 	}
-	return m
+	index := fit.NewIndex()
+	for i := range c.Nodes {
+		index.Update(c.Nodes[i].Name, &c.Nodes[i], pods[c.Nodes[i].Name], nil, storage)
+		delete(pods, c.Nodes[i].Name)
+	}
+	for name, homeless := range pods {
+		index.Update(name, nil, homeless, nil, storage)
+	}
+	return &Model{mu: &sync.Mutex{}, model: index.Model()}
 }
 
-func (m *Model) add(object *corev1.Pod) {
-	p := &pod{
-		Pod: object, host: m.byName[object.Spec.NodeName], stays: drain.Stays(object),
-		requests: requestsOf(object), ports: hostPortsOf(object), repels: antiAffinityOf(object),
+type claimedVolumes map[types.NamespacedName]*corev1.PersistentVolume
+
+func (v claimedVolumes) VolumeOf(claim types.NamespacedName) *corev1.PersistentVolume {
+	return v[claim]
+}
+func (claimedVolumes) AttachLimits(string) map[string]int32 { return nil }
+
+// Fit lists, sorted, the pods that might be left without a node if this one went. None means that it
+// can go, in whatever order the scheduler takes the pods and whichever nodes it picks.
+//
+// The node's pods compete with unscheduled pods and with those that have to leave draining nodes. With countQueued they
+// also compete with those on nodes that are terminable, cordoned or not Ready. Such a pod is itself listed if it has
+// somewhere to go, and might not without this node. A node that the model does not have strands nothing.
+func (m *Model) Fit(node string, countQueued bool) (misfits []Misfit) {
+	if m.model == nil {
+		return nil
 	}
-	if p.host == nil {
-		// A gated pod is not asking for a node. One whose Node has gone is about to be replaced.
-		waiting := p.Spec.NodeName == "" && !p.terminating() && len(p.Spec.SchedulingGates) == 0
-		if orphaned := p.Spec.NodeName != "" && !p.stays && !p.terminating(); waiting || orphaned {
-			m.unscheduled = append(m.unscheduled, p)
-		}
-		return
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, misfit := range m.model.Fit(node, countQueued) {
+		misfits = append(misfits, Misfit(misfit))
 	}
-	p.host.pods = append(p.host.pods, p)
-	p.host.free.subtract(p.requests)
-	if !p.terminating() {
-		p.host.freeSoon.subtract(p.requests)
-	}
-	m.bound[p.Namespace] = append(m.bound[p.Namespace], p)
-	if len(p.repels) > 0 {
-		m.repelling = append(m.repelling, p)
-	}
+	return misfits
 }
 
-func roleOf(node *corev1.Node) role {
-	phase := v1alpha1.PhaseOf(node)
-	autoscaled := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == drain.TaintToBeDeleted })
-	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-	switch {
-	case autoscaled || phase.Leaving() && phase != v1alpha1.PhaseTerminable:
-		return emptying
-	case phase == v1alpha1.PhaseTerminable || node.DeletionTimestamp != nil:
-		return queued
-	case !ready || node.Spec.Unschedulable:
-		return closed
-	}
-	return target
+// Serving reports whether pods can count on the node: it is Ready, schedulable and not leaving.
+func Serving(node *corev1.Node) bool { return fit.Serving(node) }
+
+// Misfit is a pod that might be left without a node.
+type Misfit struct {
+	// Pod is namespace/name.
+	Pod string `json:"pod"`
+	// Reason is the cause. It holds no counts or node names, so it changes only when the cause does.
+	Reason string `json:"reason"`
+	// Unknown is set if nothing speaks against the pod but that it cannot be evaluated.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
-// perNode reports whether no two nodes have the same value for the label, as with the host name.
-func (m *Model) perNode(key string) bool {
-	seen := make(map[string]bool, len(m.hosts))
-	for _, h := range m.hosts {
-		if value, ok := h.Labels[key]; ok {
-			if seen[value] {
-				return false
-			}
-			seen[value] = true
-		}
+// Blocker says that a node waits for room for the pod.
+func (m Misfit) Blocker() drain.Blocker {
+	message := fmt.Sprintf("pod %s might not fit without this node: %s; add room for it", m.Pod, m.Reason)
+	if m.Unknown {
+		message = fmt.Sprintf("Sundown cannot tell whether pod %s would fit without this node: %s; more room will not change that; "+
+			"check it yourself, then annotate the node %s=true and delete it", m.Pod, m.Reason, v1alpha1.AnnotationUrgent)
 	}
-	return true
+	blocker := drain.Block(v1alpha1.CauseNoRoom, message)
+	blocker.Object = "pod " + m.Pod
+	return blocker
 }

@@ -3,11 +3,11 @@ package placement
 import (
 	"math"
 	"math/big"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/fit"
 )
 
 // Usage is how much of a node its pods have requested.
@@ -28,17 +28,17 @@ func (u Usage) Below(percent int32) bool { return u.Pods == 0 || u.Percent < int
 // resources. It leaves out pods that stay, are terminating or, unless countFinished, have finished.
 func Utilization(node *corev1.Node, pods []corev1.Pod, countFinished bool) Usage {
 	usage := Usage{Resource: corev1.ResourceCPU}
-	requested := amounts{}
+	requested := fit.Amounts{}
 	for i := range pods {
 		pod := &pods[i]
 		if drain.Stays(pod) || pod.DeletionTimestamp != nil || drain.Finished(pod) && !countFinished {
 			continue
 		}
 		usage.Pods++
-		requested.add(requestsOf(pod))
+		requested.Add(fit.RequestsOf(pod), 1)
 	}
-	allocatable := amountsOf(node.Status.Allocatable)
-	for _, name := range requested.names() {
+	allocatable := fit.AmountsOf(node.Status.Allocatable)
+	for _, name := range requested.Names() {
 		if percent := percentOf(requested[name], allocatable[name]); measured(name) && percent > usage.Percent {
 			usage.Resource, usage.Percent = name, percent
 		}
@@ -46,9 +46,8 @@ func Utilization(node *corev1.Node, pods []corev1.Pod, countFinished bool) Usage
 	return usage
 }
 
-// measured relies on the rule that an extended resource, unlike a built-in one, has a domain in its name.
 func measured(name corev1.ResourceName) bool {
-	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || strings.Contains(string(name), "/")
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || fit.Extended(name)
 }
 
 func percentOf(requested, allocatable int64) int {

@@ -1,4 +1,4 @@
-package placement
+package fit
 
 import (
 	"cmp"
@@ -28,8 +28,8 @@ func hostPortsOf(pod *corev1.Pod) []corev1.ContainerPort {
 	return ports
 }
 
-func (p *pod) sharesPortWith(other *pod) bool {
-	for _, a := range p.ports {
+func (s *shape) sharesPortWith(other *shape) bool {
+	for _, a := range s.ports {
 		for _, b := range other.ports {
 			sameProtocol := cmp.Or(a.Protocol, corev1.ProtocolTCP) == cmp.Or(b.Protocol, corev1.ProtocolTCP)
 			if a.HostPort == b.HostPort && sameProtocol && (a.HostIP == b.HostIP || anyAddress(a) || anyAddress(b)) {
@@ -41,3 +41,23 @@ func (p *pod) sharesPortWith(other *pod) bool {
 }
 
 func anyAddress(port corev1.ContainerPort) bool { return port.HostIP == "" || port.HostIP == "0.0.0.0" }
+
+// portsTaken finds the hosts on which one of the kind's ports is taken: now, and still when terminating
+// pods have gone. They are nil if it has no port.
+func (m *Model) portsTaken(k *kind) (now, soon hostSet) {
+	if len(k.ports) == 0 {
+		return nil, nil
+	}
+	now, soon = m.newSet(), m.newSet()
+	for _, other := range m.relate().withPorts {
+		if !k.sharesPortWith(other.shape) {
+			continue
+		}
+		for _, p := range other.placed {
+			if now.add(p.host); !p.terminating {
+				soon.add(p.host)
+			}
+		}
+	}
+	return now, soon
+}

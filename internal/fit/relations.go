@@ -1,0 +1,92 @@
+package fit
+
+import (
+	"k8s.io/apimachinery/pkg/selection"
+)
+
+// relations finds pods by their labels. It takes a look at every pod, so it is made only for a question that needs it.
+type relations struct {
+	all, withPorts []*kind
+	byLabel        map[[2]string][]*kind
+	// selected keeps the answers of matching.
+	selected map[string][]*kind
+}
+
+// repulsion is an anti-affinity term, and the kinds that have it.
+type repulsion struct {
+	*term
+	holders []*kind
+}
+
+func (m *Model) relate() *relations {
+	if m.related != nil {
+		return m.related
+	}
+	for i, h := range m.hosts {
+		for _, p := range h.pods {
+			k := m.kindOf(p.shape)
+			k.placed = append(k.placed, placement{i, p.terminating})
+		}
+		for _, p := range h.departed {
+			m.kindOf(p.shape)
+		}
+	}
+	for _, h := range m.homeless {
+		for _, p := range h.pods {
+			m.kindOf(p.shape).unplaced++
+		}
+	}
+	r := &relations{byLabel: map[[2]string][]*kind{}, selected: map[string][]*kind{}}
+	repulsions := map[[2]string]*repulsion{}
+	for _, k := range m.kinds {
+		if r.all = append(r.all, k); len(k.ports) > 0 {
+			r.withPorts = append(r.withPorts, k)
+		}
+		for key, value := range k.labels {
+			r.byLabel[[2]string{key, value}] = append(r.byLabel[[2]string{key, value}], k)
+		}
+		for _, t := range k.repels {
+			id := [2]string{t.id, t.key}
+			if repulsions[id] == nil {
+				repulsions[id] = &repulsion{term: t}
+			}
+			repulsions[id].holders = append(repulsions[id].holders, k)
+		}
+	}
+	m.related = r
+	for _, repulsion := range repulsions {
+		for _, k := range m.matching(repulsion.term) {
+			k.repelledBy = append(k.repelledBy, repulsion)
+		}
+	}
+	return r
+}
+
+// matching returns the kinds that the term selects.
+func (m *Model) matching(t *term) []*kind {
+	r := m.relate()
+	kinds, known := r.selected[t.id]
+	if known {
+		return kinds
+	}
+	candidates := r.all
+	requirements, _ := t.selector.Requirements()
+	for _, requirement := range requirements {
+		if op := requirement.Operator(); op == selection.In || op == selection.Equals {
+			var labelled []*kind
+			for value := range requirement.Values() {
+				labelled = append(labelled, r.byLabel[[2]string{requirement.Key(), value}]...)
+			}
+			if len(labelled) < len(candidates) {
+				candidates = labelled
+			}
+		}
+	}
+	for _, k := range candidates {
+		if t.matches(k.shape) {
+			kinds = append(kinds, k)
+		}
+	}
+	r.selected[t.id] = kinds
+	return kinds
+}

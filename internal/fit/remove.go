@@ -1,0 +1,75 @@
+package fit
+
+import "github.com/sundown-dev/sundown/api/v1alpha1"
+
+// Remove is Fit for an automatic removal, but lists only some of the misfits. If there are none, it takes the node out
+// of the model and gives each of its pods a place, so that later questions are about the cluster without it.
+func (m *Model) Remove(node string) []Misfit {
+	h, known := m.byName[node]
+	if !known || !m.roles[target].has(h) {
+		return m.Fit(node, true)
+	}
+	r := m.newRemoval(h, true)
+	if misfits := r.misfits(true); len(misfits) > 0 {
+		return misfits
+	}
+	m.roles[target].remove(h)
+	m.removed.add(h)
+	m.serving[m.hosts[h].Labels[v1alpha1.LabelPolicy]]--
+	m.relate() // which must not count the places below twice
+	for _, p := range r.movers {
+		if p.origin == evicted {
+			for range p.names {
+				r.place(p)
+			}
+		}
+	}
+	return nil
+}
+
+// place puts one of the mover's pods on the first host that takes it.
+func (r *removal) place(p *mover) {
+	if len(p.ports)+len(p.repels)+len(p.repelledBy)+len(p.spreads) > 0 {
+		p = r.newMover(p.group) // The pods placed since may have closed some of its options.
+	}
+	hosts := p.allowed()
+	for _, n := range p.needs {
+		now, _ := n.hosts()
+		hosts.keep(now)
+	}
+	for h := range hosts.all() {
+		for _, n := range p.needs {
+			n.take(h)
+		}
+		p.placed = append(p.placed, placement{host: h})
+		r.receivers.add(h)
+		return
+	}
+}
+
+// Receives reports whether Remove has given a pod a place on the node.
+func (m *Model) Receives(node string) bool {
+	h, known := m.byName[node]
+	return known && m.receivers.has(h)
+}
+
+// Assume counts the node as terminable or, with draining, as draining, though the Index does not show that yet.
+// Call it before any question.
+func (m *Model) Assume(node string, draining bool) {
+	h, known := m.byName[node]
+	if !known {
+		return
+	}
+	if m.roles[target].has(h) {
+		m.serving[m.hosts[h].Labels[v1alpha1.LabelPolicy]]--
+	}
+	for r := range m.roles {
+		m.roles[r].set(h, (role(r) == emptying && draining) || (role(r) == queued && !draining))
+	}
+}
+
+// InService reports whether the node takes pods.
+func (m *Model) InService(node string) bool {
+	h, known := m.byName[node]
+	return known && m.roles[target].has(h)
+}
