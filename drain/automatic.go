@@ -14,7 +14,11 @@ const TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
 
 // Protections returns what forbids removing the node automatically. A user's request overrides all of these,
 // except the pods that a drain waits for.
-func (p Plan) Protections() []Blocker {
+func (p Plan) Protections() []Blocker { return p.ProtectionsExcept(nil) }
+
+// ProtectionsExcept is Protections, where the loss of the emptyDir volumes with these names is accepted. "*" stands for all.
+func (p Plan) ProtectionsExcept(disposable []string) []Blocker {
+	accepted := func(name string) bool { return slices.Contains(disposable, name) || slices.Contains(disposable, "*") }
 	blockers := nodeProtections(p.snapshot.Node)
 	for i := range p.Pods {
 		pod := &p.Pods[i]
@@ -23,7 +27,7 @@ func (p Plan) Protections() []Blocker {
 		}
 		marker, marked := waitMarker(pod.object, p.now)
 		unsafe, optedOut := findOptOut(pod.object, autoscalerSafeToEvict)
-		switch emptyDirs := emptyDirsAtRisk(pod.object); {
+		switch emptyDirs := slices.DeleteFunc(emptyDirsAtRisk(pod.object), accepted); {
 		case marked:
 			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, marker.String()+"; wait for it to finish, or remove that marker"))
 		case optedOut && !daemon(pod.object) && !mirror(pod.object): // cluster-autoscaler ignores the marker on these
@@ -32,7 +36,8 @@ func (p Plan) Protections() []Blocker {
 		case bare(pod.object):
 			blockers = append(blockers, pod.block(v1alpha1.CauseBarePod, "it has no controller, so nothing would replace it; "+safeToEvictFix))
 		case len(emptyDirs) > 0:
-			blockers = append(blockers, pod.block(v1alpha1.CauseLocalData, "the data in emptyDir "+text.List(emptyDirs, 3)+" would be lost; "+safeToEvictFix))
+			blockers = append(blockers, pod.block(v1alpha1.CauseLocalData, "the data in emptyDir "+text.List(emptyDirs, 3)+" would be lost; list it in underutilized.disposableVolumes, or "+
+				"annotate the pod "+autoscalerSafeToEvict+"=true, or delete the node yourself"))
 		}
 	}
 	return blockers
@@ -47,6 +52,9 @@ func nodeProtections(node *corev1.Node) []Blocker {
 		keys = append(slices.Clone(keys), v1alpha1.AnnotationScaleDownDisabled)
 	}
 	var blockers []Blocker
+	if node.Spec.Unschedulable && !v1alpha1.PhaseOf(node).Disruptive() {
+		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "someone else has cordoned the node, and may want it back; uncordon it, or delete it yourself"))
+	}
 	for _, m := range markersOf(&node.ObjectMeta, keys...) {
 		// Karpenter reads a duration only on a pod.
 		if _, timed := m.duration(); m.setting.Protects() && !timed {

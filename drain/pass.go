@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
@@ -38,6 +39,12 @@ type round struct {
 	attempts Attempts
 }
 
+// Deferring returns the plan with these pods left where they are for now. The node still waits for them.
+func (p Plan) Deferring(pods sets.Set[types.UID]) Plan {
+	p.deferred = pods
+	return p
+}
+
 // Next says what to do now, given the attempts so far.
 func (p Plan) Next(attempts Attempts) Pass {
 	r := &round{now: p.now, plan: p, attempts: attempts}
@@ -62,7 +69,7 @@ func (p Plan) Next(attempts Attempts) Pass {
 			r.withdrawSurge(pod)
 		case len(p.localDataOf(pod)) > 0:
 			r.block(p.localDataOf(pod)...)
-		case order.allows(pod):
+		case order.allows(pod) && !p.deferred.Has(pod.object.UID):
 			r.moveOff(pod)
 		}
 		order.add(pod, r.holdsUpLaterWaves(pod))

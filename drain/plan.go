@@ -76,6 +76,8 @@ type Plan struct {
 	now      time.Time
 	snapshot *Snapshot
 	progress Progress
+	// deferred are the pods that are not to be moved yet.
+	deferred sets.Set[types.UID]
 	// protectionEnds is the soonest that a pod's marker runs out.
 	protectionEnds time.Time
 }

@@ -14,5 +14,5 @@ func (p Plan) Preflight(localData []Blocker) []Blocker {
 
 // WaitsForRoom reports whether a request's preflight also has to check that the node's pods fit elsewhere.
 func (p Plan) WaitsForRoom(settings v1alpha1.Settings) bool {
-	return settings.WaitForRoom && p.Left() > 0
+	return settings.WaitForRoom && p.Left() > 0 && !v1alpha1.Urgent(p.snapshot.Node)
 }

@@ -67,7 +67,7 @@ func (p Plan) awaitedByBudget(pod *Pod) string {
 	}
 	exhausted := fmt.Sprintf("PodDisruptionBudget %s allows 0 disruptions (%d of %d healthy)", nameOf(b), b.Status.CurrentHealthy, b.Status.ExpectedPods)
 	if replacement := p.snapshot.replacements[b.UID]; replacement != nil && b.Status.DesiredHealthy < b.Status.ExpectedPods {
-		state, fix := describeReplacement(replacement)
+		state, fix := DescribeReplacement(replacement)
 		return fmt.Sprintf("%s; %s; %s, or set a deadline", exhausted, state, fix)
 	}
 	if set := p.snapshot.uncreated[b.UID]; set != "" && b.Status.DesiredHealthy < b.Status.ExpectedPods {
@@ -81,13 +81,13 @@ func (p Plan) awaitedByBudget(pod *Pod) string {
 	return ""
 }
 
-// describeReplacement returns the state of an [Unready] pod, and the fix for it.
-func describeReplacement(pod *corev1.Pod) (state, fix string) {
+// DescribeReplacement returns the state of an [Unready] pod, and the fix for it.
+func DescribeReplacement(pod *corev1.Pod) (state, fix string) {
 	name := "replacement pod " + nameOf(pod)
 	switch {
 	case pod.Spec.NodeName != "":
 		return name + " is on node " + pod.Spec.NodeName + " but not Ready", "wait, check that pod"
-	case unschedulable(pod):
+	case Unschedulable(pod):
 		return name + " is Pending (" + quoteScheduler(conditionOf(pod, corev1.PodScheduled).Message) + ")", "add a node that it fits on"
 	case len(pod.Spec.SchedulingGates) > 0:
 		return name + " is Pending, held by the scheduling gate " + pod.Spec.SchedulingGates[0].Name, "check whatever should remove that gate"
@@ -95,7 +95,8 @@ func describeReplacement(pod *corev1.Pod) (state, fix string) {
 	return name + " is Pending", "wait, check its scheduler"
 }
 
-func unschedulable(pod *corev1.Pod) bool {
+// Unschedulable reports whether the scheduler has found no node for the pod.
+func Unschedulable(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && conditionOf(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 }
 

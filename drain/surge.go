@@ -138,7 +138,7 @@ func (p *Plan) awaitedByRollout(d *appsv1.Deployment) string {
 	why, fix := "deployment "+nameOf(d)+" is starting its replacement", "wait"
 	if replacement := p.snapshot.replacements[d.UID]; replacement != nil {
 		var state string
-		state, fix = describeReplacement(replacement)
+		state, fix = DescribeReplacement(replacement)
 		why += "; " + state
 	}
 	if d.Spec.Paused {

@@ -126,7 +126,7 @@ func (s *Snapshot) findReplacement(ctx context.Context, reader client.Reader, na
 		if !Unready(pod) || pod.Spec.NodeName == s.Node.Name {
 			continue
 		}
-		if best == nil || cmp.Or(first(ofSurge(pod))-first(ofSurge(best)), first(unschedulable(pod))-first(unschedulable(best)),
+		if best == nil || cmp.Or(first(ofSurge(pod))-first(ofSurge(best)), first(Unschedulable(pod))-first(Unschedulable(best)),
 			pod.CreationTimestamp.Compare(best.CreationTimestamp.Time), cmp.Compare(pod.Name, best.Name)) < 0 {
 			best = pod
 		}

@@ -29,6 +29,7 @@ const (
 	CauseMinNodes         Cause = "MinNodes"
 	CauseWindow           Cause = "Window"
 	CauseState            Cause = "State"
+	CauseRescheduling     Cause = "Rescheduling"
 )
 
 // Change is a kind of change, elsewhere in the cluster, that can end a wait. Every node is also looked at again
@@ -45,6 +46,8 @@ const (
 	VolumeChanged Change = "volume"
 	// BudgetChanged is a PodDisruptionBudget, or a Deployment that could surge past one.
 	BudgetChanged Change = "budget"
+	// JobChanged is an edit of a Job's spec.
+	JobChanged Change = "job"
 )
 
 type causeRow struct {
@@ -65,11 +68,12 @@ var causes = []causeRow{
 	{cause: CauseProvider},
 	{cause: CauseNoSuccessor, wokenBy: []Change{NodeChanged, SundownPodChanged}},
 	{cause: CauseDoNotDisrupt},
-	{cause: CauseBarePod},
+	{cause: CauseBarePod, wokenBy: []Change{JobChanged}},
 	{cause: CauseDisruptionBudget, wokenBy: []Change{BudgetChanged}},
 	{cause: CauseEviction},
 	{cause: CauseFinalizer},
 	{cause: CauseLocalData, wokenBy: []Change{VolumeChanged, CopyHolderAdded}},
+	{cause: CauseRescheduling, expected: true},
 	{cause: CauseMinNodes, expected: true},
 	{cause: CauseNoRoom, expected: true},
 	{cause: CauseWindow, expected: true},

@@ -116,6 +116,11 @@ func SetSealed(node *corev1.Node, sealed bool) {
 	setTaint(node, corev1.Taint{Key: TaintSealed, Effect: corev1.TaintEffectNoSchedule}, sealed)
 }
 
+// Waiting reports whether the node has TaintTerminable.
+func Waiting(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == TaintTerminable })
+}
+
 // SetWaiting puts TaintTerminable on the node or takes it off.
 func SetWaiting(node *corev1.Node, waiting bool) {
 	setTaint(node, corev1.Taint{Key: TaintTerminable, Effect: corev1.TaintEffectPreferNoSchedule}, waiting)

@@ -56,6 +56,7 @@ func DiscardForeignRecords(node *corev1.Node) State {
 	delete(node.Annotations, AnnotationCommit)
 	if leaving {
 		ClearUrgency(node)
+		delete(node.Annotations, AnnotationDiscardLocalData) // it was about another machine's data
 	}
 	return State{Discarded: leaving}
 }

@@ -29,6 +29,8 @@ type State struct {
 	Since time.Time `json:"since,omitzero"`
 	// EmptySince is the same clock for terminateEmptyAfter.
 	EmptySince time.Time `json:"emptySince,omitzero"`
+	// Cordoned is set while someone else has cordoned an underutilized node. Its clocks start again afterwards.
+	Cordoned bool `json:"cordoned,omitempty"`
 	// RestUntil is the end of the cooldown, after an automatic removal was given up.
 	RestUntil time.Time `json:"restUntil,omitzero"`
 	// Request is left by the webhook, for the controller to take up.
@@ -73,6 +75,8 @@ type Removal struct {
 	// AwaitsRollout has, with commas between, the UIDs of the pods that would have surged, and are kept until
 	// somebody else's rollout replaces them.
 	AwaitsRollout string `json:"awaitsRollout,omitempty"`
+	// Displaced is kept for a scale-down, from just before its first eviction.
+	Displaced *Displaced `json:"displaced,omitempty"`
 	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
 	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`
 	// Refused is the last refusal that lifted a commit, and Refusals counts them.

@@ -54,6 +54,14 @@ type UnderutilizedSpec struct {
 	// +optional
 	GiveUpAfter Duration `json:"giveUpAfter,omitempty"`
 
+	// DisposableVolumes names the emptyDir volumes whose loss is accepted, so that they keep no node. "*" stands for all.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$'))",message="each item must be one volume's name in lower case, such as istio-envoy, or '*' alone"
+	// +listType=atomic
+	// +optional
+	DisposableVolumes []string `json:"disposableVolumes,omitempty"`
+
 	// Windows are the times at which automatic removals may start. With none, they always may.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic

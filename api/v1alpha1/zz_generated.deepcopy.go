@@ -196,6 +196,11 @@ func (in *UnderutilizedSpec) DeepCopyInto(out *UnderutilizedSpec) {
 		*out = new(int32)
 		**out = **in
 	}
+	if in.DisposableVolumes != nil {
+		in, out := &in.DisposableVolumes, &out.DisposableVolumes
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Windows != nil {
 		in, out := &in.Windows, &out.Windows
 		*out = make([]Window, len(*in))

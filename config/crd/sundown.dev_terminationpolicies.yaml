@@ -279,6 +279,20 @@ spec:
                     description: CountFinishedPods keeps a node while finished pods,
                       and their logs, are still there.
                     type: boolean
+                  disposableVolumes:
+                    description: DisposableVolumes names the emptyDir volumes whose
+                      loss is accepted, so that they keep no node. "*" stands for
+                      all.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: each item must be one volume's name in lower case,
+                        such as istio-envoy, or '*' alone
+                      rule: self.all(name, name.matches('^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$'))
                   giveUpAfter:
                     default: 15m
                     description: GiveUpAfter is how long an automatic removal may

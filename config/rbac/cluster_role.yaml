@@ -76,3 +76,33 @@ subjects:
   - kind: ServiceAccount
     name: sundown
     namespace: sundown-system
+---
+# Optional. Without it, scale-down keeps every node that runs a Job, knows no attach limits, and cannot tell
+# when a StatefulSet wants fewer pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sundown-scale-down
+rules:
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sundown-scale-down
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sundown-scale-down
+subjects:
+  - kind: ServiceAccount
+    name: sundown
+    namespace: sundown-system

@@ -9,11 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/workload"
 )
 
 // Fields that select nodes by one of their labels.
@@ -48,6 +50,8 @@ func Register(ctx context.Context, c cache.Cache) error {
 	}
 	for _, err := range []error{
 		index(ctx, c, &corev1.Pod{}, drain.NodeNameField, func(p *corev1.Pod) string { return p.Spec.NodeName }),
+		index(ctx, c, &corev1.Pod{}, workload.ControllerField, controllerUID[*corev1.Pod]),
+		index(ctx, c, &appsv1.ReplicaSet{}, workload.ControllerField, controllerUID[*appsv1.ReplicaSet]),
 		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
 		index(ctx, c, &corev1.Node{}, PolicyField, func(n *corev1.Node) string { return n.Labels[v1alpha1.LabelPolicy] }),
 		index(ctx, c, &corev1.Node{}, CauseField, func(n *corev1.Node) string { return string(v1alpha1.BlockedBy(n)) }),
@@ -58,6 +62,13 @@ func Register(ctx context.Context, c cache.Cache) error {
 		}
 	}
 	return nil
+}
+
+func controllerUID[T client.Object](object T) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return string(owner.UID)
+	}
+	return ""
 }
 
 func index[T client.Object](ctx context.Context, c cache.Cache, kind T, field string, value func(T) string) error {

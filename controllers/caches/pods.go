@@ -14,7 +14,7 @@ import (
 // templates is about how many workloads a large cluster has. More only share less.
 const templates = 4096
 
-// podTrimmer keeps of a pod only what packages drain and placement read. Pods are most of the
+// podTrimmer keeps of a pod only what Sundown reads. Pods are most of the
 // controller's memory, and what is left of a workload's replicas is the same, so they share it.
 type podTrimmer struct{ seen *lru.Cache }
 
@@ -23,7 +23,7 @@ func newPodTrimmer() podTrimmer { return podTrimmer{seen: lru.New(templates)} }
 func (t podTrimmer) trim(pod *corev1.Pod) {
 	status := corev1.PodStatus{
 		Phase: pod.Status.Phase, StartTime: pod.Status.StartTime, Resources: pod.Status.Resources, AllocatedResources: pod.Status.AllocatedResources,
-		NodeAllocatableResourceClaimStatuses: pod.Status.NodeAllocatableResourceClaimStatuses,
+		NodeAllocatableResourceClaimStatuses: pod.Status.NodeAllocatableResourceClaimStatuses, NominatedNodeName: pod.Status.NominatedNodeName,
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled || c.Type == corev1.PodResizePending {
@@ -69,7 +69,7 @@ func trimSpec(spec *corev1.PodSpec) corev1.PodSpec {
 		Containers: trimContainers(spec.Containers), InitContainers: trimContainers(spec.InitContainers), Volumes: trimVolumes(spec.Volumes),
 		Resources: spec.Resources, Overhead: spec.Overhead, ResourceClaims: spec.ResourceClaims,
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates, Priority: spec.Priority,
+		SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
 		ServiceAccountName: spec.ServiceAccountName, TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
 	}
 }

@@ -2,7 +2,9 @@ package caches
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sundown-dev/sundown/internal/surge"
@@ -26,8 +28,13 @@ func (t podTrimmer) trimAny(object any) (any, error) {
 	case *appsv1.Deployment:
 		o.Annotations, o.Spec.Template.Spec = surge.Annotations(o), corev1.PodSpec{}
 	case *appsv1.ReplicaSet:
-		// It is only the link from a pod to its Deployment.
-		o.Labels, o.Annotations, o.Spec, o.Status = nil, nil, appsv1.ReplicaSetSpec{}, appsv1.ReplicaSetStatus{}
+		o.Labels, o.Annotations, o.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas}
+	case *appsv1.StatefulSet:
+		o.Labels, o.Annotations, o.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}
+	case *batchv1.Job:
+		o.Labels, o.Annotations, o.Spec.Selector, o.Spec.Template = nil, nil, nil, corev1.PodTemplateSpec{}
+	case *storagev1.CSINode:
+		o.Annotations, o.OwnerReferences = nil, nil
 	}
 	return object, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/workload"
 )
 
 // This file says when Sundown may remove a node that nobody has asked for, and when it cancels such a removal.
@@ -23,7 +24,7 @@ func waitUntilSafe(in input) outcome {
 	}
 	return in.withPlan(func(plan drain.Plan) outcome {
 		spec := in.underutilized()
-		protected := all(blockedBy(plan.Protections()...), blockedBy(plan.Successor()...), waitForLocalData(in))
+		protected := all(protections(in, plan), blockedBy(plan.Successor()...), blockedBy(workload.Outages(in.Workloads)...), waitForLocalData(in))
 		if spec.CountFinishedPods && slices.ContainsFunc(plan.Pods, func(p drain.Pod) bool { return p.Treatment == drain.Ignore }) {
 			protected = all(protected, blocked(v1alpha1.CauseLocalData,
 				"finished pods and their logs are still here, and underutilized.countFinishedPods keeps them; delete those pods"))
@@ -34,12 +35,16 @@ func waitUntilSafe(in input) outcome {
 		if refusals := plan.Refusals(); len(refusals) > 0 {
 			return all(protected, blockedBy(refusals...))
 		}
-		question := room.Question{Automatic: true, Keep: int(ptr.Deref(spec.MinNodes, v1alpha1.DefaultMinNodes)), Policy: in.Policy.Name}
-		if o := all(protected, waitForRoom(in, question)); o.status != done {
-			return o
-		}
-		return all(protected, waitForOtherScaleDown(in))
+		usage := in.usage()
+		return all(protected, waitForRoom(in, room.Question{
+			Automatic: true, Keep: int(ptr.Deref(spec.MinNodes, v1alpha1.DefaultMinNodes)), Policy: in.Policy.Name, Percent: usage.Percent, Empty: usage.Pods == 0,
+		}))
 	})
+}
+
+// protections forbid an automatic removal until its commit.
+func protections(in input, plan drain.Plan) outcome {
+	return all(blockedBy(plan.ProtectionsExcept(in.underutilized().DisposableVolumes)...), blockedBy(workload.Losses(in.Workloads)...))
 }
 
 func timingBlockers(in input) outcome {
@@ -69,6 +74,12 @@ func waitForRoom(in input, q room.Question) (o outcome) {
 	switch q.Node = in.Node.Name; {
 	case in.Room == nil:
 		return outcome{status: waiting, need: NeedRoom, question: q}
+	case in.Room.Unanswered:
+		return all(outcome{status: unanswered}, edit(func(d *draft) { d.chosen = v1alpha1.Waiting(in.Node) }))
+	case in.Room.NotAlone:
+		return all(blockedByOtherScaleDown(), edit(func(d *draft) { d.chosen = true }))
+	case in.Room.Receives:
+		return blocked(v1alpha1.CauseNoRoom, "the pods of emptier nodes, which go first, need this node's room; it is looked at again when they have moved")
 	case in.Room.TooFew:
 		return blocked(v1alpha1.CauseMinNodes, fmt.Sprintf("policy %s would have fewer than %d nodes in service; add one, or lower underutilized.minNodes", q.Policy, q.Keep))
 	}
@@ -78,15 +89,8 @@ func waitForRoom(in input, q room.Question) (o outcome) {
 	return o
 }
 
-func waitForOtherScaleDown(in input) outcome {
-	switch {
-	case in.usage().Pods == 0:
-	case in.MayMovePods == nil:
-		return need(NeedMovePods)
-	case !*in.MayMovePods:
-		return blocked(v1alpha1.CauseConcurrency, "another automatic removal is moving pods, and only one may at a time; wait for it")
-	}
-	return outcome{}
+func blockedByOtherScaleDown() outcome {
+	return blocked(v1alpha1.CauseConcurrency, "the node is to be removed, but another automatic removal goes first, and only one moves pods at a time; wait for it")
 }
 
 // cancelsItself reports whether the removal is automatic, and the node can still be kept.
@@ -115,7 +119,7 @@ func cancelIfIneligible(in input) outcome {
 		// Left in the queue, it would keep every other policy's scale-down waiting.
 		return cancelAutomatic(in, "the policy's maxConcurrent is 0")
 	}
-	return cancelIfBlocked(in, in.withPlan(func(plan drain.Plan) outcome { return blockedBy(plan.Protections()...) }))
+	return cancelIfBlocked(in, in.withPlan(func(plan drain.Plan) outcome { return protections(in, plan) }))
 }
 
 // giveUpIfBlocked keeps an automatic removal from holding a cordon for ever, since nobody is watching it.
@@ -132,6 +136,11 @@ func giveUpIfBlocked(in input, last outcome, phaseChanged bool) outcome {
 	if !in.reached(since.Add(timeout)) {
 		return all(in.wakeAt(since.Add(timeout)), edit(func(d *draft) { d.state.Removal.BlockedSince = since }))
 	}
-	return all(edit(func(d *draft) { d.state.RestUntil = in.timestamp().Add(timeout) }),
-		cancelAutomatic(in, "it was blocked for underutilized.giveUpAfter: "+blockers[0].Message))
+	return giveUp(in, "it was blocked for underutilized.giveUpAfter: "+blockers[0].Message)
+}
+
+// giveUp cancels an automatic removal, and starts the node's cooldown.
+func giveUp(in input, why string) outcome {
+	cooldown := in.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter)
+	return all(edit(func(d *draft) { d.state.RestUntil = in.timestamp().Add(cooldown) }), cancelAutomatic(in, why))
 }

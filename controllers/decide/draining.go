@@ -37,12 +37,14 @@ func keepCordoned(in input) outcome {
 }
 
 func evictPods(in input) outcome {
-	return in.withPlan(func(plan drain.Plan) outcome {
-		if plan.Left() == 0 {
-			return notify(ReasonCaution, plan.Warnings...)
-		}
-		return all(notify(ReasonCaution, plan.Warnings...), edit(resetVolumeClock), movePods(in, plan))
-	})
+	return in.withPlan(func(plan drain.Plan) outcome { return evict(in, plan) })
+}
+
+func evict(in input, plan drain.Plan) outcome {
+	if plan.Left() == 0 {
+		return notify(ReasonCaution, plan.Warnings...)
+	}
+	return all(notify(ReasonCaution, plan.Warnings...), edit(resetVolumeClock), movePods(in, plan))
 }
 
 // movePods asks for the plan's next moves, and waits.

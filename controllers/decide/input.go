@@ -28,6 +28,8 @@ type draft struct {
 	commit *v1alpha1.Commit
 	// marked is set if an idle clock starts, and requestedAgain if a new request waits behind a cancel.
 	marked, requestedAgain bool
+	// chosen is set if an underutilized node is to be removed in its turn, so that pods are kept away from it.
+	chosen bool
 }
 
 func (in input) reached(t time.Time) bool { return !in.now.Before(t) }

@@ -19,7 +19,7 @@ var everyRemoval = []step{
 // stepsIn lists the steps of each state.
 var stepsIn = map[statemachine.State][]step{
 	statemachine.InService:     {dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, waitIfRecordsDiscarded, markIfIdle},
-	statemachine.Underutilized: {dropStaleRequest, endCooldown, startIfRequested, unmarkIfBusy, trackEmptiness, waitUntilDue, waitUntilSafe, startScaleDown},
+	statemachine.Underutilized: {dropStaleRequest, endCooldown, startIfRequested, unmarkIfBusy, restartAfterCordon, trackEmptiness, waitUntilDue, waitUntilSafe, startScaleDown},
 	statemachine.Terminable: {
 		skipDrainIfMachineGone,
 		cancelIfIneligible,
@@ -42,6 +42,7 @@ var draining = []step{
 	skipDrainIfMachineGone,
 	cancelIfIneligible,
 	keepCordoned,
+	moveWorkloads,
 	evictPods,
 	waitForVolumes,
 	confirmEmpty,

@@ -24,13 +24,13 @@ func render(in input, o outcome) error {
 		state.Since = time.Time{}
 	}
 	if phase != v1alpha1.PhaseUnderutilized {
-		state.EmptySince = time.Time{}
+		state.EmptySince, state.Cordoned = time.Time{}, false
 	}
 	if in.underutilized() == nil {
 		state.RestUntil = time.Time{}
 	}
 	renderMembership(node, &state, in.Policy)
-	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable)
+	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable || (phase == v1alpha1.PhaseUnderutilized && in.chosen))
 	if !phase.Disruptive() && phase != v1alpha1.PhaseTerminated {
 		v1alpha1.SetSealed(node, false)
 	}

@@ -41,7 +41,7 @@ func waitForSlot(in input) outcome {
 func slot(in input, question Need, answer *bool) outcome {
 	policy, fixes := in.Node.Labels[v1alpha1.LabelPolicy], "wait, raise that,"
 	switch {
-	case v1alpha1.Urgent(in.Node):
+	case v1alpha1.Urgent(in.Node) && !in.reason().OneAtATime:
 		return outcome{}
 	case policy != in.next.Labels[v1alpha1.LabelPolicy]:
 		// Slots are counted by the stored label, so a node that has just changed policy writes that first.
@@ -50,6 +50,8 @@ func slot(in input, question Need, answer *bool) outcome {
 		return need(question)
 	case *answer:
 		return outcome{}
+	case in.OtherScaleDown:
+		return blockedByOtherScaleDown()
 	case in.Policy == nil:
 		fixes = "that policy no longer matches, so wait"
 	}

@@ -57,6 +57,16 @@ func unmarkIfBusy(in input) outcome {
 	return all(wait(), propose(statemachine.Unmark, facts, emit("InService", "no longer marked underutilized")))
 }
 
+// restartAfterCordon gives a node that was drained by hand the time to fill again.
+func restartAfterCordon(in input) outcome {
+	return edit(func(d *draft) {
+		if d.state.Cordoned && !in.Node.Spec.Unschedulable {
+			d.state.Since, d.state.EmptySince = in.timestamp(), time.Time{}
+		}
+		d.state.Cordoned = in.Node.Spec.Unschedulable
+	})
+}
+
 // trackEmptiness keeps the clock for terminateEmptyAfter.
 func trackEmptiness(in input) outcome {
 	switch {

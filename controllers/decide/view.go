@@ -10,6 +10,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/workload"
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
@@ -41,13 +42,17 @@ type View struct {
 	LocalDataInUse []drain.Blocker
 	// HostPathsInUse comes with the Snapshot of a node that is leaving; see drain.HostPathsInUse.
 	HostPathsInUse []string
+	// Workloads come with the Snapshot of a node that scale-down may remove, or is removing.
+	Workloads []*workload.Workload
+	// OtherScaleDown comes with Turn and Slot. It is set if the answer is no because another scale-down is moving pods.
+	OtherScaleDown bool
 	// ServesLocalTraffic comes with the Snapshot of a terminable or draining node; see drain.ServesLocalTraffic.
-	ServesLocalTraffic               bool
-	Live                             *drain.Snapshot
-	LiveVersion                      string
-	Turn, Slot, MaySeal, MayMovePods *bool
-	Room                             *room.Answer
-	LocalData                        *[]drain.Blocker
+	ServesLocalTraffic  bool
+	Live                *drain.Snapshot
+	LiveVersion         string
+	Turn, Slot, MaySeal *bool
+	Room                *room.Answer
+	LocalData           *[]drain.Blocker
 }
 
 // Need is something that Step has to know before it can decide.
@@ -64,7 +69,6 @@ const (
 	NeedSeal             // MaySeal: takes a place among the sealed nodes
 	NeedRoom             // Room: whether the cluster can do without the node
 	NeedLocalData        // LocalData: the volumes that exist only on the node's machine
-	NeedMovePods         // MayMovePods: takes the place of the one scale-down that may be moving pods
 )
 
 // Decision is what to do about a node.

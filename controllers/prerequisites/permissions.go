@@ -51,6 +51,21 @@ func ClusterPermissions() []Permission {
 	return all
 }
 
+// ScaleDownResources lists, without verbs, what scale-down reads if it may.
+func ScaleDownResources() []Permission {
+	return []Permission{{Group: "apps", Resource: "statefulsets"}, {Group: "batch", Resource: "jobs"}, {Group: "storage.k8s.io", Resource: "csinodes"}}
+}
+
+// ToWatch lists what watching the resources needs.
+func ToWatch(resources []Permission) (all []Permission) {
+	for _, p := range resources {
+		for _, p.Verb = range []string{"list", "watch"} {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
 // LeasePermissions lists what leader election needs.
 func LeasePermissions(namespace, name string) []Permission {
 	lease := func(verb, name string) Permission {

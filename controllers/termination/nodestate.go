@@ -30,8 +30,7 @@ type nodeState struct {
 	calls          callResults
 	// marks are the last two starts of an idle clock, the older first.
 	marks [2]time.Time
-	// holdsRoom is set from a question to the surveyor until the end of that reconcile.
-	holdsRoom bool
+	room  roomUse
 	// commit is the last one that this process made.
 	commit string
 	// emitted holds the subjects of the Events so far.
@@ -84,6 +83,7 @@ func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
 func (r *reconciler) forget(node string) {
 	r.limiter.Forget(node)
 	r.evictor.Forget(node)
+	r.planner.Withdraw(node)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.nodes, node)

@@ -3,7 +3,6 @@ package termination
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -20,7 +18,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/internal/limiter"
-	"github.com/sundown-dev/sundown/controllers/room"
+	"github.com/sundown-dev/sundown/internal/scaledown"
 )
 
 type reconciler struct {
@@ -31,10 +29,10 @@ type reconciler struct {
 	events  events.EventRecorder
 	evictor *evictor.Evictor
 	limiter *limiter.Limiter
-	room    *room.Surveyor
+	planner *scaledown.Planner
 	waker   *waker
 
-	watchesServices bool
+	watchesServices, watchesWorkloads bool
 
 	mu    sync.Mutex
 	nodes map[string]*nodeState
@@ -46,14 +44,14 @@ func newReconciler(options Options, cached client.Client, live client.Reader, ev
 		Options: options, cached: cached, live: live, events: events, waker: w, nodes: map[string]*nodeState{},
 		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback}),
 		limiter: limiter.New(live, w.wake),
-		room:    room.New(cached, w.wake),
+		planner: scaledown.NewPlanner(cached, w.wake),
 	}
 }
 
-// Reconcile takes one step with one node. A request that names a namespace is for the drains that may await a pod in it.
+// Reconcile takes one step with one node. A request that names a namespace is for the nodes that may await a pod in it.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if request.Namespace != "" {
-		return reconcile.Result{}, r.wakeDrainingIn(ctx, *r.waker.queue.Load(), request.Namespace)
+		return reconcile.Result{}, r.wakeWaitingIn(ctx, *r.waker.queue.Load(), request.Namespace)
 	}
 	node := &corev1.Node{}
 	if err := r.cached.Get(ctx, request.NamespacedName, node); err != nil {
@@ -72,22 +70,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil {
 		err = r.apply(ctx, node, state, decision)
 	}
-	if state.holdsRoom {
-		var written *corev1.Node
-		if err == nil && decision.Transition != nil {
-			written = decision.Node
-		}
-		state.holdsRoom = false
-		r.room.Release(written)
-	}
-	if client.IgnoreNotFound(err) != nil && r.persists(ctx, node, state, err) {
+	failed := client.IgnoreNotFound(err) != nil && r.persists(ctx, node, state, err)
+	if r.settleRoom(node, state, err == nil && decision.Transition != nil, failed); failed {
 		r.reportFailure(ctx, node, state, decision.Node, err)
 	}
 	switch {
 	case annotationsAreFull(err):
 		return reconcile.Result{}, nil // only a change to the node can make room
-	case errors.Is(err, errRoomBusy):
-		return reconcile.Result{RequeueAfter: wait.Jitter(100*time.Millisecond, 2)}, nil
 	case apierrors.IsConflict(err):
 		// The event of whoever won comes first. The timer is for a conflict that had no winner.
 		return reconcile.Result{RequeueAfter: time.Second}, nil

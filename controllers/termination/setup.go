@@ -45,7 +45,10 @@ func Setup(mgr manager.Manager, options Options) error {
 	}
 	r := newReconciler(options, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("sundown"))
 	logger := mgr.GetLogger().WithName("termination")
-	r.watchesServices = mayWatchServices(options.Client, logger)
+	r.watchesServices = mayWatch(options.Client, logger, []prerequisites.Permission{{Resource: "services"}},
+		"nodes leave the load balancers at their cordon, even with an endpoint of a Service whose externalTrafficPolicy is Local")
+	r.watchesWorkloads = mayWatch(options.Client, logger, prerequisites.ScaleDownResources(),
+		"scale-down keeps every node that runs a Job, knows no attach limits, and cannot tell when a StatefulSet wants fewer pods")
 	c, err := controller.New("termination", mgr, controller.Options{
 		Reconciler:              r,
 		MaxConcurrentReconciles: 16,
@@ -71,13 +74,13 @@ func Setup(mgr manager.Manager, options Options) error {
 	return nil
 }
 
-// mayWatchServices is false under the role of an earlier release, where the watch would keep the controller from starting.
-func mayWatchServices(client kubernetes.Interface, logger logr.Logger) bool {
+// mayWatch is false under the role of an earlier release, where the watches would keep the controller from starting.
+func mayWatch(client kubernetes.Interface, logger logr.Logger, resources []prerequisites.Permission, otherwise string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	err := prerequisites.Permissions(ctx, client, []prerequisites.Permission{{Verb: "list", Resource: "services"}, {Verb: "watch", Resource: "services"}})
+	err := prerequisites.Permissions(ctx, client, prerequisites.ToWatch(resources))
 	if err != nil {
-		logger.Error(err, "until a restart with that permission, nodes leave the load balancers at their cordon, even with an endpoint of a Service whose externalTrafficPolicy is Local")
+		logger.Error(err, "until a restart with that permission, "+otherwise)
 	}
 	return err == nil
 }

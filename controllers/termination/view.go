@@ -2,7 +2,6 @@ package termination
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,10 +12,9 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
+	"github.com/sundown-dev/sundown/internal/workload"
 )
-
-// errRoomBusy frees the worker while another node is being surveyed, so that drains never wait for scale-down.
-var errRoomBusy = errors.New("another node is being surveyed")
 
 // decide steps the node, fetching whatever the step asks for until it can decide.
 func (r *reconciler) decide(ctx context.Context, node *corev1.Node, state *nodeState) (decide.Decision, error) {
@@ -64,20 +62,16 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 		err = r.live.Get(ctx, client.ObjectKeyFromObject(node), &live)
 		view.LiveVersion = live.ResourceVersion
 	case decide.NeedTurn:
-		view.Turn = new(r.limiter.SlotIsFree(node, asked.Settings))
+		view.Turn, view.OtherScaleDown = new(r.limiter.SlotIsFree(node, asked.Settings)), r.limiter.WaitsForOtherScaleDown(node)
 	case decide.NeedSlot:
 		view.Slot = new(false)
 		*view.Slot, err = r.limiter.ClaimSlot(ctx, node, asked.Settings)
+		view.OtherScaleDown = r.limiter.WaitsForOtherScaleDown(node)
 	case decide.NeedSeal:
 		view.MaySeal = new(r.limiter.ClaimSeal(node, r.MaxSealed))
-	case decide.NeedMovePods:
-		view.MayMovePods = new(r.limiter.ClaimMovePods(node))
 	case decide.NeedRoom:
-		if state.holdsRoom = r.room.Hold(); !state.holdsRoom {
-			return errRoomBusy
-		}
 		view.Room = &room.Answer{}
-		*view.Room, err = r.room.Ask(ctx, asked.Question)
+		*view.Room, err = r.askForRoom(ctx, node, state, asked.Question)
 	case decide.NeedLocalData:
 		view.LocalData = new([]drain.Blocker)
 		*view.LocalData, err = drain.LocalData(ctx, r.cached, node, asked.Settings.Provider)
@@ -91,7 +85,15 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
 	stored, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
 	if stored.Removal == nil {
-		return nil
+		if stored.Phase == v1alpha1.PhaseUnderutilized && view.Policy != nil && view.Policy.Spec.Underutilized.Removes() {
+			view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, nil)
+		}
+		return err
+	}
+	if reasons.Of(stored.Removal).Verifies {
+		if view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, stored.Removal.Displaced); err != nil {
+			return err
+		}
 	}
 	if view.HostPathsInUse, err = drain.HostPathsInUse(ctx, r.cached, view.Snapshot); err != nil {
 		return err

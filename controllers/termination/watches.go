@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -29,6 +30,7 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 		watch(c, &corev1.Pod{}, r.podChanged),
 		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
 		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
+		watch(c, &appsv1.ReplicaSet{}, ownerChanged),
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
 		watch(c, &corev1.PersistentVolumeClaim{}, r.claimChanged),
@@ -37,6 +39,10 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 	}
 	if r.watchesServices {
 		sources = append(sources, watch(c, &corev1.Service{}, r.serviceChanged))
+	}
+	if r.watchesWorkloads {
+		sources = append(sources,
+			watch(c, &appsv1.StatefulSet{}, ownerChanged), watch(c, &batchv1.Job{}, r.jobChanged), watch(c, &storagev1.CSINode{}, r.attachLimitsChanged))
 	}
 	return sources
 }
@@ -47,7 +53,7 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 	} else {
 		r.limiter.Observe(c.object)
 	}
-	r.room.Changed()
+	r.planner.NodeChanged(c.object.Name)
 	enqueue(q, c.object)
 	if c.kind == listed {
 		return nil
@@ -56,6 +62,11 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 		return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged, v1alpha1.CopyHolderAdded)
 	}
 	return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged)
+}
+
+func (r *reconciler) attachLimitsChanged(_ context.Context, c change[*storagev1.CSINode], _ queue) error {
+	r.planner.NodeChanged(c.object.Name)
+	return nil
 }
 
 func (r *reconciler) attachmentChanged(ctx context.Context, c change[*storagev1.VolumeAttachment], q queue) error {
@@ -90,7 +101,7 @@ func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.Persiste
 	if c.kind == listed {
 		return nil
 	}
-	r.room.Changed()
+	r.planner.ClaimChanged(client.ObjectKeyFromObject(c.object))
 	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged))
 }
 
@@ -98,7 +109,9 @@ func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.Persist
 	if c.kind == listed {
 		return nil
 	}
-	r.room.Changed()
+	if claim := c.object.Spec.ClaimRef; claim != nil {
+		r.planner.ClaimChanged(client.ObjectKey{Namespace: claim.Namespace, Name: claim.Name})
+	}
 	return r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged)
 }
 

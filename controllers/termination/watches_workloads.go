@@ -8,6 +8,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/utils/ptr"
@@ -23,20 +24,41 @@ import (
 const gatherReplacements = 500 * time.Millisecond
 
 func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
-	r.room.Changed()
+	if c.kind == deleted {
+		r.planner.PodChanged(c.object, nil)
+	} else {
+		r.planner.PodChanged(c.previous, c.object)
+	}
 	if c.kind == listed {
 		return nil
 	}
 	pod := c.object
-	// The scheduler can touch thousands of Pending pods at once, and the queue makes one request of them.
-	// No move waits for this: budgets and Deployments have watches of their own.
 	if c.kind == deleted || drain.Unready(pod) || (c.kind == updated && drain.Unready(c.previous)) {
-		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace}}, gatherReplacements)
+		wakeNamespaceSoon(q, pod.Namespace)
 	}
 	if drain.Own(pod, r.Namespace) {
 		return errors.Join(r.wakeBlocked(ctx, q, v1alpha1.SundownPodChanged), r.wakeIfConcerned(ctx, q, pod.Spec.NodeName))
 	}
 	return r.wakeIfConcerned(ctx, q, pod.Spec.NodeName)
+}
+
+// wakeNamespaceSoon makes one request of a burst of events: the scheduler can touch thousands of Pending pods at once.
+func wakeNamespaceSoon(q queue, namespace string) {
+	q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace}}, gatherReplacements)
+}
+
+func ownerChanged[T client.Object](_ context.Context, c change[T], q queue) error {
+	if c.kind != listed {
+		wakeNamespaceSoon(q, c.object.GetNamespace())
+	}
+	return nil
+}
+
+func (r *reconciler) jobChanged(ctx context.Context, c change[*batchv1.Job], q queue) error {
+	if c.kind == updated && c.object.Generation != c.previous.Generation {
+		return errors.Join(ownerChanged(ctx, c, q), r.wakeBlocked(ctx, q, v1alpha1.JobChanged))
+	}
+	return ownerChanged(ctx, c, q)
 }
 
 func (r *reconciler) budgetChanged(ctx context.Context, c change[*policyv1.PodDisruptionBudget], q queue) error {
@@ -51,7 +73,7 @@ func (r *reconciler) deploymentChanged(ctx context.Context, c change[*appsv1.Dep
 	if c.kind == listed {
 		return nil
 	}
-	err := r.wakeDrainingIn(ctx, q, c.object.Namespace)
+	err := errors.Join(ownerChanged(ctx, c, q), r.wakeDrainingIn(ctx, q, c.object.Namespace))
 	// Whether its pod can surge decides whether a budget keeps an underutilized node.
 	edited := c.kind == updated && (c.object.Generation != c.previous.Generation || !maps.Equal(c.object.Labels, c.previous.Labels))
 	if edited && ptr.Deref(c.object.Spec.Replicas, 1) == 1 {
@@ -68,20 +90,39 @@ func (r *reconciler) serviceChanged(ctx context.Context, c change[*corev1.Servic
 	return nil
 }
 
-// wakeDrainingIn queues the draining nodes that have a pod in the namespace.
+// wakeDrainingIn queues the draining nodes that have a pod in the namespace, or have displaced one.
 func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace string) error {
+	return r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)})
+}
+
+// wakeWaitingIn also queues the underutilized nodes that a workload there keeps.
+func (r *reconciler) wakeWaitingIn(ctx context.Context, q queue, namespace string) error {
+	return errors.Join(r.wakeDrainingIn(ctx, q, namespace), r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.CauseField: string(v1alpha1.CauseRescheduling)}))
+}
+
+func (r *reconciler) wakeIn(ctx context.Context, q queue, namespace string, selected client.MatchingFields) error {
 	var nodes corev1.NodeList
-	if err := r.cached.List(ctx, &nodes, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)}); err != nil {
+	if err := r.cached.List(ctx, &nodes, selected); err != nil {
 		return err
 	}
 	for i := range nodes.Items {
-		pods, err := drain.PodsOn(ctx, r.cached, nodes.Items[i].Name)
-		if err != nil {
+		node := &nodes.Items[i]
+		var pods corev1.PodList
+		if err := r.cached.List(ctx, &pods, client.InNamespace(namespace), client.MatchingFields{drain.NodeNameField: node.Name}, client.Limit(1)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.Namespace == namespace }) {
-			enqueue(q, &nodes.Items[i])
+		if len(pods.Items) > 0 || hasDisplaced(node, namespace) {
+			enqueue(q, node)
 		}
 	}
 	return nil
+}
+
+func hasDisplaced(node *corev1.Node, namespace string) bool {
+	if v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested {
+		return false // which saves reading the record
+	}
+	state, _ := v1alpha1.ReadState(node) // a node with an unreadable record waits for nothing else
+	return state.Removal != nil && state.Removal.Displaced != nil &&
+		slices.ContainsFunc(state.Removal.Displaced.Workloads, func(w v1alpha1.DisplacedWorkload) bool { return w.Namespace == namespace })
 }

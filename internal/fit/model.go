@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -69,6 +70,17 @@ func (m *Model) Node(name string) *corev1.Node {
 		return m.hosts[h].Node
 	}
 	return nil
+}
+
+// Nodes yields every node.
+func (m *Model) Nodes() iter.Seq[*corev1.Node] {
+	return func(yield func(*corev1.Node) bool) {
+		for _, h := range m.hosts {
+			if !yield(h.Node) {
+				return
+			}
+		}
+	}
 }
 
 // ServingBeside counts the policy's nodes, other than this one, that are Ready, schedulable and not leaving.

@@ -20,6 +20,8 @@ type Rules struct {
 	Automatic bool
 	// GivesWayToRequest is set if a delete of the node turns the removal into a request.
 	GivesWayToRequest bool
+	// Verifies is set if a workload's pods leave in turn, and the machine goes only after their replacements run.
+	Verifies bool
 	// OneAtATime is set if only one such node in the cluster may be moving pods.
 	OneAtATime bool
 }
@@ -27,7 +29,7 @@ type Rules struct {
 // The table.
 var (
 	Requested     = Rules{Name: v1alpha1.ReasonRequested, Terminates: true, TakesDeadline: true}
-	Underutilized = Rules{Name: v1alpha1.ReasonUnderutilized, Terminates: true, Shrinks: true, QueueRank: 1, Automatic: true, GivesWayToRequest: true, OneAtATime: true}
+	Underutilized = Rules{Name: v1alpha1.ReasonUnderutilized, Terminates: true, Shrinks: true, QueueRank: 1, Automatic: true, GivesWayToRequest: true, Verifies: true, OneAtATime: true}
 )
 
 // Of returns the removal's row. Without a removal, a node can only be about to be requested.

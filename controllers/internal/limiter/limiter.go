@@ -35,7 +35,7 @@ func (l *Limiter) Observe(node *corev1.Node) { l.update(node, func(*entry) {}) }
 
 // Report takes note of what has been decided for the node.
 func (l *Limiter) Report(node *corev1.Node, status Status) {
-	l.update(node, func(e *entry) { e.Status = status })
+	l.update(node, func(e *entry) { e.Status, e.waitsForSlot = status, status.Waiting && e.terminable })
 }
 
 // Revoke is for a node whose write was refused. It loses its grants and its place, so that the rest need not wait.
@@ -100,6 +100,17 @@ func (l *Limiter) ClaimSeal(node *corev1.Node, limit int) (granted bool) {
 func (l *Limiter) ClaimMovePods(node *corev1.Node) (granted bool) {
 	l.update(node, func(e *entry) { granted = l.claim(e, movePods, 0) })
 	return granted
+}
+
+// ReleaseMovePods is for a node that has not made the write that it claimed that for.
+func (l *Limiter) ReleaseMovePods(node *corev1.Node) {
+	l.update(node, func(e *entry) { e.granted[movePods] = false })
+}
+
+// WaitsForOtherScaleDown reports whether that is why the node gets no slot.
+func (l *Limiter) WaitsForOtherScaleDown(node *corev1.Node) (waits bool) {
+	l.update(node, func(e *entry) { waits = l.waitsForOtherScaleDown(e) })
+	return waits
 }
 
 // ask says yes again after a grant, since the write may have failed.

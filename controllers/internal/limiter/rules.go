@@ -1,6 +1,9 @@
 package limiter
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // action is something that only so many nodes may do at once.
 type action int
@@ -18,15 +21,29 @@ func (v *view) allows(e *entry, a action, unseen int) bool {
 	inPolicy, inCluster := v.before(e, a)
 	switch pool := v.pools[e.policy]; a {
 	case drainNode:
-		return pool.settings != nil && inPolicy+unseen < pool.settings.Slots(pool.size)
+		return pool.settings != nil && inPolicy+unseen < pool.settings.Slots(pool.size) && !v.waitsForOtherScaleDown(e)
 	case sealNode:
 		// The API server checks every new pod against each sealed node. A policy may always have
 		// one, so that another's stuck provider cannot stop it.
 		return inCluster < v.maxSealed || inPolicy == 0
 	default:
-		return inCluster == 0
+		// A scale-down that waits for a slot holds up only its own policy.
+		return !v.othersMovePods(e) && !slices.ContainsFunc(pool.queues[drainNode], (*entry).movesPods)
 	}
 }
+
+func (v *view) waitsForOtherScaleDown(e *entry) bool { return e.movesPods() && v.othersMovePods(e) }
+
+func (v *view) othersMovePods(e *entry) bool {
+	holders := 0
+	for _, p := range v.pools {
+		holders += p.holders[movePods]
+	}
+	return holders > 1 || (holders == 1 && !e.holds(movePods))
+}
+
+// movesPods reports whether the node is a scale-down with pods to move, or with workloads that are not back.
+func (e *entry) movesPods() bool { return e.reason.OneAtATime && (!e.Empty || e.verifying) }
 
 // compare is the order of every queue: by reason, and then the oldest first.
 func compare(a, b *entry) int {
@@ -35,12 +52,12 @@ func compare(a, b *entry) int {
 
 // holds reports whether the node counts against the action's limit.
 func (e *entry) holds(a action) bool {
-	started := e.draining || (e.terminable && !e.Blocked)
-	return e.granted[a] || [actionCount]bool{drainNode: e.cordoned, sealNode: e.sealed, movePods: e.reason.OneAtATime && started && !e.Empty}[a]
+	started := e.draining || e.granted[drainNode] || (e.terminable && !e.Blocked && !e.waitsForSlot)
+	return e.granted[a] || [actionCount]bool{drainNode: e.cordoned, sealNode: e.sealed, movePods: e.movesPods() && started}[a]
 }
 
 // queued reports whether later nodes wait behind this one. A node is in the queue for a slot from its
 // request on, so that requests start in their order. It joins the other queues when it is refused.
 func (e *entry) queued(a action) bool {
-	return !e.holds(a) && !e.Blocked && (e.refused[a] || (a == drainNode && e.terminable && !e.urgent))
+	return !e.holds(a) && !e.Blocked && (e.refused[a] || (a == drainNode && e.terminable && (!e.urgent || e.reason.OneAtATime)))
 }

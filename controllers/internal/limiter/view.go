@@ -27,7 +27,9 @@ type entry struct {
 	reason                reasons.Rules
 	since                 time.Time
 
-	terminable, draining, cordoned, sealed, urgent bool
+	terminable, draining, cordoned, sealed, urgent, verifying bool
+	// waitsForSlot is set if its last decision left it terminable and Waiting.
+	waitsForSlot bool
 	Status
 	// granted lasts until the next version: the write that it allows carries this one, and is stored then or never.
 	granted, refused [actionCount]bool
@@ -47,10 +49,10 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 	if state.Request != nil {
 		e.reason, e.since = reasons.Requested, state.Request.At
 	} else if state.Removal != nil {
-		e.since = state.Removal.At
+		e.since, e.verifying = state.Removal.At, state.Removal.Displaced != nil
 	}
 	if last != nil {
-		if e.Status = last.Status; e.cordoned {
+		if e.Status, e.waitsForSlot = last.Status, last.waitsForSlot; e.cordoned {
 			e.policy = cmp.Or(e.policy, last.policy) // it keeps its slot if someone takes the label off
 		}
 	}
@@ -61,11 +63,12 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 type position struct {
 	policy        string
 	since         time.Time
+	movesPods     bool
 	holds, queued [actionCount]bool
 }
 
 func (e *entry) position() position {
-	s := position{policy: e.policy, since: e.since}
+	s := position{policy: e.policy, since: e.since, movesPods: e.movesPods()}
 	for a := range actionCount {
 		s.holds[a], s.queued[a] = e.holds(a), e.queued(a)
 	}
