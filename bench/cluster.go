@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +24,11 @@ const (
 	namespace = metav1.NamespaceDefault
 	// batchLabel names the nodes and pods of one run.
 	batchLabel = "bench/batch"
-	patience   = 30 * time.Minute
+	// workloadLabel groups pods as a Deployment's selector would.
+	workloadLabel = "app"
+	workloadSize  = 10
+	policyName    = "bench"
+	patience      = 30 * time.Minute
 )
 
 // benchCluster is a fresh cluster.
@@ -70,7 +75,7 @@ func (l *benchCluster) installWith(ctx context.Context, maxConcurrent string, un
 	if output, err := l.Kubectl(ctx, "rollout", "status", "deployment/sundown", "-n", v1alpha1.DefaultNamespace).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
-	return l.Client.Create(ctx, &v1alpha1.TerminationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "bench"}, Spec: v1alpha1.TerminationPolicySpec{
+	return l.Client.Create(ctx, &v1alpha1.TerminationPolicy{ObjectMeta: metav1.ObjectMeta{Name: policyName}, Spec: v1alpha1.TerminationPolicySpec{
 		NodeSelector:  v1alpha1.Selector{MatchExpressions: []v1alpha1.Requirement{{Key: batchLabel, Operator: metav1.LabelSelectorOpExists}}},
 		Settings:      v1alpha1.Settings{MaxConcurrent: new(intstr.Parse(maxConcurrent))},
 		Underutilized: underutilized,
@@ -87,12 +92,15 @@ func (l *benchCluster) newBatch() string {
 	return fmt.Sprint("batch-", l.batches)
 }
 
-// addNodes returns once a controller, if one runs, manages them.
-func (l *benchCluster) addNodes(ctx context.Context, batch, role string, count int) ([]*corev1.Node, error) {
+// addNodes returns once a controller, if one runs, manages them. Each edit is given the node's number.
+func (l *benchCluster) addNodes(ctx context.Context, batch, role string, count int, edits ...func(int, *corev1.Node)) ([]*corev1.Node, error) {
 	nodes := make([]*corev1.Node, count)
 	for i := range nodes {
 		nodes[i] = localcluster.NewNode(fmt.Sprintf("%s-%s-%d", batch, role, i))
 		nodes[i].Labels[batchLabel] = batch
+		for _, edit := range edits {
+			edit(i, nodes[i])
+		}
 	}
 	if err := inParallel(ctx, 16, nodes, l.addNode); err != nil || l.controller == nil {
 		return nodes, err
@@ -123,32 +131,56 @@ func template(batch string) corev1.PodTemplateSpec {
 	}
 }
 
+func workloadOf(podNumber int) string { return fmt.Sprint("app-", podNumber/workloadSize) }
+
+func requestCPU(spec *corev1.PodSpec, milliCPU int64) {
+	spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(milliCPU, resource.DecimalSI)
+}
+
+func (l *benchCluster) newPod(batch string, number int) *corev1.Pod {
+	t := template(batch)
+	pod := &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
+	pod.Namespace, pod.Name = namespace, fmt.Sprintf("%s-%d", batch, number)
+	pod.OwnerReferences = []metav1.OwnerReference{l.owner}
+	return pod
+}
+
+func (l *benchCluster) createPods(ctx context.Context, pods []*corev1.Pod) error {
+	return inParallel(ctx, 16, pods, func(ctx context.Context, pod *corev1.Pod) error { return l.Client.Create(ctx, pod) })
+}
+
+func (l *benchCluster) addDeployment(ctx context.Context, name string, replicas int32, pod corev1.PodTemplateSpec) error {
+	return l.Client.Create(ctx, &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: pod.Labels}, Template: pod},
+	})
+}
+
 // addPods returns once they are Ready. edit is given each pod's number.
 func (l *benchCluster) addPods(ctx context.Context, batch string, nodes []*corev1.Node, each int, edit func(int, *corev1.Pod)) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	for i := range each * len(nodes) {
-		t := template(batch)
-		pod := &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
-		pod.Namespace, pod.Name, pod.Spec.NodeName = namespace, fmt.Sprintf("%s-%d", batch, i), nodes[i%len(nodes)].Name
-		pod.OwnerReferences = []metav1.OwnerReference{l.owner}
+		pod := l.newPod(batch, i)
+		pod.Spec.NodeName = nodes[i%len(nodes)].Name
 		if edit != nil {
 			edit(i, pod)
 		}
 		pods = append(pods, pod)
 	}
-	if err := inParallel(ctx, 16, pods, func(ctx context.Context, pod *corev1.Pod) error { return l.Client.Create(ctx, pod) }); err != nil {
+	if err := l.createPods(ctx, pods); err != nil {
 		return nil, err
 	}
-	return pods, l.awaitReady(ctx, batch, len(pods))
+	return pods, l.awaitPods(ctx, batch, len(pods), drain.Ready)
 }
 
-func (l *benchCluster) awaitReady(ctx context.Context, batch string, count int) error {
-	ready := map[string]bool{}
+// awaitPods returns once so many pods of the batch have passed the test.
+func (l *benchCluster) awaitPods(ctx context.Context, batch string, count int, test func(*corev1.Pod) bool) error {
+	passed := map[string]bool{}
 	_, err := await.For(ctx, await.Objects[*corev1.Pod](l.Client, &corev1.PodList{}, client.MatchingLabels{batchLabel: batch}),
-		func(await.State[*corev1.Pod]) (bool, error) { return len(ready) >= count, nil },
+		func(await.State[*corev1.Pod]) (bool, error) { return len(passed) >= count, nil },
 		func(e await.Event[*corev1.Pod]) {
-			if e.Type == await.Changed && drain.Ready(e.Object) {
-				ready[e.Object.Name] = true
+			if e.Type == await.Changed && test(e.Object) {
+				passed[e.Object.Name] = true
 			}
 		})
 	return err

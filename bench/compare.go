@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -104,10 +103,7 @@ func budgetedReplicas(ctx context.Context, l *benchCluster) ([]*corev1.Node, err
 	}
 	pod := template(batch)
 	pod.Annotations = map[string]string{kubelet.StartAfter: "2s"}
-	if err := l.Client.Create(ctx, &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: batch},
-		Spec:       appsv1.DeploymentSpec{Replicas: new(int32(replicas)), Selector: &metav1.LabelSelector{MatchLabels: pod.Labels}, Template: pod},
-	}); err != nil {
+	if err := l.addDeployment(ctx, batch, replicas, pod); err != nil {
 		return nil, err
 	}
 	if err := l.addBudget(ctx, batch, replicas, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(1))}); err != nil {

@@ -67,11 +67,29 @@ func increase(read func() (float64, error), during func() error) (float64, error
 	return after - before, err
 }
 
+// controllerCPU returns the CPU seconds that the leader takes while something is done.
+func (l *benchCluster) controllerCPU(ctx context.Context, during func() error) (float64, error) {
+	return increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, during)
+}
+
+// awaitIdle waits for a second in which the leader uses next to no CPU, so that one step's work is not counted in
+// the next. It reports whether one came: a controller that never goes idle is a result, not a failure.
+func (l *benchCluster) awaitIdle(ctx context.Context) (bool, error) {
+	const attempts, idleCPU = 30, 0.035
+	for range attempts {
+		cpu, err := l.controllerCPU(ctx, func() error { return pause(ctx, time.Second) })
+		if err != nil || cpu < idleCPU {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // cpuDuring says how much processor time the API server and the leader take while something is done.
 func (l *benchCluster) cpuDuring(ctx context.Context, do func() error) (string, error) {
 	var ours float64
 	server, err := increase(func() (float64, error) { return l.serverMetric(ctx, cpuSeconds) }, func() (err error) {
-		ours, err = increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, do)
+		ours, err = l.controllerCPU(ctx, do)
 		return err
 	})
 	return fmt.Sprintf("CPU: API server %.1f s, leader %.1f s", server, ours), err

@@ -21,7 +21,7 @@ const (
 
 // idle measures what a cluster costs in which nothing leaves. Each subject starts once the cluster is full.
 func idle(ctx context.Context, s settings) error {
-	count := idleNodes * s.scale
+	count := s.scaled(idleNodes)
 	fmt.Printf("idle, %d nodes and %d pods with %d env vars each\n", count, count*idlePodsEach, idleEnvVars)
 	var ours, theirs float64
 	err := withCluster(ctx, true, func(ctx context.Context, l *benchCluster) (err error) {
@@ -66,8 +66,8 @@ func idleSundown(ctx context.Context, l *benchCluster, count int) (mebibytes flo
 	}
 	requests, auditErr := l.requestsSince(start)
 	used, memoryErr := memoryOf(l.controller.PID())
-	touched, touch := pods[:2000], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"touched":"yes"}}}`))
-	cpu, err := increase(func() (float64, error) { return l.controllerMetric(ctx, cpuSeconds) }, func() error {
+	touched, touch := pods[:min(2000, len(pods))], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"touched":"yes"}}}`))
+	cpu, err := l.controllerCPU(ctx, func() error {
 		return inParallel(ctx, 4, touched, func(ctx context.Context, pod *corev1.Pod) error { return l.Client.Patch(ctx, pod, touch) })
 	})
 	fmt.Printf("  %-9s %s, ready after %.1f s, %.2f ms of CPU a pod event, %d requests in %s beside watches and the lease\n",
@@ -103,7 +103,7 @@ func (l *benchCluster) fill(ctx context.Context, count int) ([]*corev1.Node, []*
 		return nil, nil, err
 	}
 	pods, err := l.addPods(ctx, batch, nodes, idlePodsEach, func(i int, pod *corev1.Pod) {
-		pod.Labels["app"] = fmt.Sprint("app-", i/10)
+		pod.Labels[workloadLabel] = workloadOf(i)
 		for j := range idleEnvVars {
 			pod.Spec.Containers[0].Env = append(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", j), Value: fmt.Sprintf("%040d", i*j)})
 		}

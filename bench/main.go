@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"regexp"
@@ -16,9 +17,15 @@ import (
 )
 
 type settings struct {
-	repeats, scale int
+	repeats int
+	scale   float64
 	// karpenter is nil if it is left out.
 	karpenter *subject
+}
+
+// scaled applies -scale to a count of nodes or pods. It leaves at least two, so that a pod has another node to try.
+func (s settings) scaled(count int) int {
+	return max(2, int(math.Round(float64(count)*s.scale)))
 }
 
 func (s settings) peers() []subject {
@@ -45,6 +52,10 @@ var scenarios = []scenario{
 	{"queue", queue},
 	{"burst", burst},
 	{"admission", admission},
+	{"scale-down-churn", scaleDownChurn},
+	{"scale-down-answers", scaleDownAnswers},
+	{"scale-down-request", scaleDownRequest},
+	{"scale-down-packing", scaleDownPacking},
 }
 
 func main() {
@@ -60,15 +71,18 @@ func run() error {
 	var s settings
 	pattern := flag.String("run", "", "run only the scenarios whose name matches this regular expression")
 	flag.IntVar(&s.repeats, "repeats", 3, "how many runs each median is taken from")
-	flag.IntVar(&s.scale, "scale", 1, "how many times 500 nodes the idle cluster has")
+	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of the idle and scale-down clusters, such as 0.1 or 6")
 	withKarpenter := flag.Bool("karpenter", true, "measure Karpenter too, which takes minutes to build")
 	flag.Parse()
 	chosen, err := regexp.Compile(*pattern)
 	if err != nil {
 		return fmt.Errorf("-run: %w", err)
 	}
-	if s.repeats < 1 || s.scale < 1 {
-		return fmt.Errorf("-repeats is %d and -scale is %d; each must be at least 1", s.repeats, s.scale)
+	if s.repeats < 1 {
+		return fmt.Errorf("-repeats is %d; it must be at least 1", s.repeats)
+	}
+	if s.scale <= 0 || math.IsNaN(s.scale) || math.IsInf(s.scale, 0) {
+		return fmt.Errorf("-scale is %g; it must be a number above 0, such as 0.1 or 6", s.scale)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
