@@ -116,7 +116,7 @@ func (c cachedClient) Get(_ context.Context, key client.ObjectKey, object client
 			*into = *volume
 			return nil
 		}
-	case *corev1.PersistentVolumeClaim, *appsv1.ReplicaSet:
+	case *corev1.PersistentVolumeClaim, *appsv1.ReplicaSet, *storagev1.CSINode:
 	default:
 		return fmt.Errorf("unexpected read of %T", object)
 	}
@@ -155,7 +155,7 @@ func (c cachedClient) List(_ context.Context, list client.ObjectList, options ..
 		for _, volume := range c.cache.volumes {
 			list.Items = append(list.Items, *volume)
 		}
-	case *storagev1.VolumeAttachmentList, *corev1.PersistentVolumeClaimList:
+	case *storagev1.VolumeAttachmentList, *corev1.PersistentVolumeClaimList, *appsv1.ReplicaSetList:
 	default:
 		return fmt.Errorf("unexpected read of %T", list)
 	}

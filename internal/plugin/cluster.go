@@ -26,7 +26,8 @@ var errNotInstalled = errors.New("this cluster has no Sundown: the CRD terminati
 type cluster struct {
 	client.WithWatch
 	// quiet drops the API server's warnings, for requests that the user did not ask for.
-	quiet client.Client
+	quiet  client.Client
+	config *rest.Config
 	// namespace is where Sundown is installed.
 	namespace string
 }
@@ -48,6 +49,7 @@ func (a *app) connect() (*cluster, error) {
 	}
 	config = rest.CopyConfig(config)
 	config.WarningHandler = rest.NoWarnings{}
+	c.config = config
 	c.quiet, err = client.New(config, client.Options{Scheme: scheme, Mapper: c.RESTMapper()})
 	return c, err
 }

@@ -37,13 +37,25 @@ type nodePlan struct {
 
 func (a *app) plan() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan (NODE... | -l SELECTOR)",
+		Use:   "plan (NODE... | -l SELECTOR | --scale-down)",
 		Short: "Show what removing nodes would do, and whether their pods fit elsewhere; change nothing",
-		Args:  a.requireNodes,
 	}
 	output := outputFlag(cmd, "json", "yaml")
 	cmd.Flags().String("deadline", "", "Plan as if with this deadline, and name the pods that it would cut short")
+	scaleDown := cmd.Flags().Bool("scale-down", false, "Show which underutilized nodes would go, in what order, and why the others stay")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case !*scaleDown:
+			return a.requireNodes(cmd, args)
+		case cmd.Flags().Changed("deadline"):
+			return errors.New("a scale-down has no deadline; leave out --deadline or --scale-down")
+		}
+		return nil
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *scaleDown {
+			return a.runScaleDownPlan(cmd.Context(), args, output)
+		}
 		annotations, err := deadlineAnnotation(cmd)
 		if err != nil {
 			return err

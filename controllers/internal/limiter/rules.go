@@ -28,8 +28,12 @@ func (v *view) allows(e *entry, a action, unseen int) bool {
 		return inCluster < v.maxSealed || inPolicy == 0
 	default:
 		// A scale-down that waits for a slot holds up only its own policy.
-		return !v.othersMovePods(e) && !slices.ContainsFunc(pool.queues[drainNode], (*entry).movesPods)
+		return inCluster == 0 && (e.holds(a) || !pool.scaleDownIsQueued())
 	}
+}
+
+func (p *pool) scaleDownIsQueued() bool {
+	return slices.ContainsFunc(p.queues[drainNode], (*entry).movesPods)
 }
 
 func (v *view) waitsForOtherScaleDown(e *entry) bool { return e.movesPods() && v.othersMovePods(e) }

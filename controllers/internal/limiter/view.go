@@ -95,8 +95,9 @@ func (v *view) before(e *entry, a action) (inPolicy, inCluster int) {
 	for policy, p := range v.pools {
 		count := p.holders[a]
 		if !e.holds(a) {
-			ahead, _ := slices.BinarySearchFunc(p.queues[a], e, compare)
-			count += ahead
+			if ahead, _ := slices.BinarySearchFunc(p.queues[a], e, compare); ahead > 0 && (a != movePods || !p.scaleDownIsQueued()) {
+				count += ahead
+			}
 		} else if policy == e.policy {
 			count--
 		}
