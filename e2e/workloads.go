@@ -62,21 +62,43 @@ func (c *Cluster) StatefulSet(replicas int32, opts ...PodOption) *appsv1.Statefu
 // or [Cluster.Finish] ends it. As Kubernetes recommends, an eviction does not count as a failure, and is retried.
 func (c *Cluster) Job(opts ...PodOption) *batchv1.Job {
 	c.t.Helper()
+	job := Create(c, c.NewJob(opts...))
+	c.AwaitReadyPods(job, 1)
+	return Get(c, job)
+}
+
+// NewJob returns what [Cluster.Job] would create.
+func (c *Cluster) NewJob(opts ...PodOption) *batchv1.Job {
 	pod := apply(c.basePod("job"), opts)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	retryDisruptions := batchv1.PodFailurePolicyRule{
 		Action:          batchv1.PodFailurePolicyActionIgnore,
 		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
 	}
-	job := Create(c, &batchv1.Job{
+	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
 		Spec: batchv1.JobSpec{
 			Template:         templateOf(pod),
 			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{retryDisruptions}},
 		},
+	}
+}
+
+// ReplicaPod is [Cluster.Pod] for a pod that is replaced, on any node of the pool. It returns the pod once it is
+// ready. A scale-down waits for a replacement, so use this for a pod that one will evict.
+func (c *Cluster) ReplicaPod(node string, opts ...PodOption) *corev1.Pod {
+	c.t.Helper()
+	pod := apply(c.basePod("replica"), opts)
+	pod.Spec.NodeName = node
+	set := Create(c, &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: pod.Name},
+		Spec:       appsv1.ReplicaSetSpec{Selector: selectorOf(pod), Template: templateOf(pod)},
 	})
-	c.AwaitReadyPods(job, 1)
-	return Get(c, job)
+	pod = c.AwaitReadyPods(set, 1)[0]
+	// A ReplicaSet keeps its pods when its template changes.
+	set = Edit(c, set, func(s *appsv1.ReplicaSet) { s.Spec.Template.Spec.NodeName = "" })
+	AwaitState(c, set, "uses its new template", func(s *appsv1.ReplicaSet) bool { return s.Status.ObservedGeneration >= set.Generation })
+	return pod
 }
 
 // DaemonSet creates one in the test's pool, and returns it once it is ready on the nodes that are there.
@@ -119,7 +141,11 @@ func (c *Cluster) Budget(covered client.Object, opts ...BudgetOption) *policyv1.
 }
 
 func selectorOf(obj client.Object) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: obj.GetName()}}
+	app := obj.GetName()
+	if pod, ok := obj.(*corev1.Pod); ok && pod.GenerateName != "" {
+		app = pod.Labels[appLabel]
+	}
+	return &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: app}}
 }
 
 func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
