@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -52,8 +54,8 @@ type journal struct {
 	failures []error
 }
 
-// startJournal watches nodes and pods at once, so that their histories are whole. Other kinds are watched from
-// the first time that a test asks about one.
+// startJournal watches nodes, pods and workloads at once, so that their histories are whole. Other kinds are
+// watched from the first time that a test asks about one.
 func startJournal(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*journal, error) {
 	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
 	if err != nil {
@@ -68,7 +70,9 @@ func startJournal(ctx context.Context, config *rest.Config, scheme *runtime.Sche
 		events:  map[key][]Event[client.Object]{},
 		changed: make(chan struct{}),
 	}
-	for _, kind := range []client.Object{&corev1.Node{}, &corev1.Pod{}} {
+	for _, kind := range []client.Object{
+		&corev1.Node{}, &corev1.Pod{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{},
+	} {
 		if err := j.watch(kind); err != nil {
 			return nil, errors.Join(err, j.stop())
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +18,7 @@ import (
 	"github.com/sundown-dev/sundown/provider/httpapi"
 )
 
-// Record returns what has happened to the test's nodes and pods so far. Its objects are shared: do not change them.
+// Record returns what has happened to the test's nodes, pods and workloads so far. Its objects are shared: do not change them.
 func (c *Cluster) Record() promises.Record {
 	c.t.Helper()
 	var record promises.Record
@@ -32,12 +34,24 @@ func (c *Cluster) Record() promises.Record {
 			record.Pods = append(record.Pods, recorded(c, e.Object))
 		}
 	}
+	record.Workloads = slices.Concat(workloads[*appsv1.Deployment](c), workloads[*appsv1.ReplicaSet](c),
+		workloads[*appsv1.StatefulSet](c), workloads[*batchv1.Job](c))
 	requests, err := c.env.cluster.Requests()
 	require.NoError(c.t, err)
 	others, err := c.env.cluster.Others()
 	require.NoError(c.t, err)
 	record.Requests, record.Others = requests, &others
 	return record
+}
+
+// workloads returns the histories of the test's objects of one kind.
+func workloads[T client.Object](c *Cluster) (histories []promises.History[client.Object]) {
+	for _, e := range latest[T](c.journal) {
+		if e.Object.GetNamespace() == c.Name {
+			histories = append(histories, recorded[client.Object](c, e.Object))
+		}
+	}
+	return histories
 }
 
 func recorded[T client.Object](c *Cluster, obj T) (history promises.History[T]) {

@@ -10,13 +10,14 @@ type Promise string
 
 // The promises.
 const (
-	Grace      Promise = "no pod loses its grace or overrides its budget without a deadline"
-	Order      Promise = "a machine goes only once its node is empty, and a Node only once its machine has gone"
-	Cancel     Promise = "a cancel spares the machine, and undoes our changes and no others"
-	Continuity Promise = "any replica carries on from what is on the Node"
-	Reasons    Promise = "a node that waits says why"
-	NoPolling  Promise = "nothing polls the API server"
-	Authority  Promise = "only someone who may delete a Node, or a policy, can terminate a machine"
+	Grace        Promise = "no pod loses its grace or overrides its budget without a deadline"
+	Order        Promise = "a machine goes only once its node is empty, and a Node only once its machine has gone"
+	Cancel       Promise = "a cancel spares the machine, and undoes our changes and no others"
+	Continuity   Promise = "any replica carries on from what is on the Node"
+	Reasons      Promise = "a node that waits says why"
+	NoPolling    Promise = "nothing polls the API server"
+	Rescheduling Promise = "a scale-down gives up a machine only after the workloads that it displaced run elsewhere"
+	Authority    Promise = "only someone who may delete a Node, or a policy, can terminate a machine"
 )
 
 // Violation is one broken promise, with the evidence.
@@ -43,14 +44,17 @@ func Check(record Record) ([]Violation, error) {
 		if err != nil {
 			return nil, fmt.Errorf("node %s: %w", node.Name, err)
 		}
+		displaced := s.displacements(record)
 		for _, w := range s.writes {
 			s.checkCommit(w)
+			s.checkRescheduled(w, displaced)
 			s.checkEnd(w)
 			s.checkLift(w)
 			s.checkUndo(w)
 			s.checkContinuity(w)
 			s.checkReasons(w)
 		}
+		s.checkOneStaysReady(displaced)
 		s.checkTerminates()
 		s.checkEmptyAtTerminates()
 		s.checkAuthority(record.Others)

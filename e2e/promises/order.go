@@ -88,7 +88,7 @@ func mayRemain(pod *corev1.Pod, stuckIfDueBy time.Time) bool {
 
 func isDaemon(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOf(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
+	return (owner != nil && owner.Kind == "DaemonSet") || pod.Annotations["cluster-autoscaler.kubernetes.io/daemonset-pod"] == "true"
 }
 
 // checkEnd judges the two writes that let a Node go: the last phase, and the finalizer of a deleted one.

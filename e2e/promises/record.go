@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
@@ -14,6 +15,8 @@ import (
 type Record struct {
 	Nodes []Node
 	Pods  []History[*corev1.Pod]
+	// Workloads are the Deployments, ReplicaSets, StatefulSets and Jobs of those pods.
+	Workloads []History[client.Object]
 	// Requests are Sundown's own. The renewals of its Lease show when it was running.
 	Requests []localcluster.Request
 	// Others is what everyone else did. Without it, who asked for a termination is not judged.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/e2e"
+	"github.com/sundown-dev/sundown/e2e/promises"
 	"github.com/sundown-dev/sundown/hack/localcluster/kubelet"
 )
 
@@ -220,4 +221,15 @@ func TestReschedulingEndsWhenAnOwnerOfAnotherKindCreatesNoReplacement(t *testing
 	drained := e2e.Await(c, e2e.NodeNamed(node), "is drained", func(e e2e.Event[*corev1.Node]) bool { return v1alpha1.PhaseOf(e.Object) == v1alpha1.PhaseDrained })
 	require.GreaterOrEqual(t, drained.At.Sub(ended), ownersTime)
 	c.AwaitGone(node)
+}
+
+func TestTheCheckerCatchesAScaleDownThatCommitsBeforeItsWorkloadIsBack(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	d := displace(t, c, "Deployment")
+
+	forge(t, c, d.node, func(node *corev1.Node, _ *v1alpha1.State) {
+		require.NoError(t, v1alpha1.WriteCommit(node, &v1alpha1.Commit{At: time.Now(), Provider: v1alpha1.ProviderHTTP}))
+	})
+
+	c.AwaitViolation(promises.Rescheduling, d.node, "while Deployment "+d.workload.GetName()+" had 0 pods Ready, and 1 before")
 }
