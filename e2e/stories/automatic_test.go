@@ -14,7 +14,7 @@ import (
 // automaticDrain returns a node whose automatic removal waits for a pod that is slow to stop.
 func automaticDrain(c *e2e.Cluster) (string, *corev1.Pod) {
 	node := c.Node()
-	pod := c.Pod(node, e2e.Grace(time.Hour), e2e.StopsAfter(time.Hour))
+	pod := e2e.Edit(c, c.ReplicaPod(node, e2e.Grace(time.Hour)), e2e.StopsAfter(time.Hour))
 	busyNode(c)
 	c.EditPolicy(removesIdle())
 	c.AwaitTerminating(pod)
@@ -26,7 +26,7 @@ func TestOneAutomaticRemovalMovesPodsAtATime(t *testing.T) {
 	c := e2e.New(t)
 	first, slow := automaticDrain(c)
 	second := c.Node(e2e.NodeAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true"))
-	c.Pod(second)
+	c.ReplicaPod(second)
 	dropNodeAnnotation(c, second, v1alpha1.AnnotationDoNotDisrupt)
 
 	c.AwaitBlocked(second, v1alpha1.CauseConcurrency, "another automatic removal")
@@ -60,7 +60,7 @@ func TestARequestUpgradesAnAutomaticRemoval(t *testing.T) {
 func TestABlockedAutomaticRemovalGivesUpAndRests(t *testing.T) {
 	c := e2e.New(t)
 	node := c.Node()
-	pod := c.Pod(node)
+	pod := c.ReplicaPod(node)
 	refuser := c.EvictionWebhook(pod)
 	refuser.Refuse(403, "not now")
 	busyNode(c)
@@ -76,7 +76,7 @@ func TestABlockedAutomaticRemovalGivesUpAndRests(t *testing.T) {
 }
 
 func TestWaitForRoomHoldsARequestUntilItsPodsFit(t *testing.T) {
-	c := e2e.New(t, func(spec *v1alpha1.TerminationPolicySpec) { spec.WaitForRoom = true })
+	c := e2e.New(t, waitsForRoom)
 	node := c.Node()
 	pod := c.Pod(node, wantsCores("4"))
 	busyNode(c)

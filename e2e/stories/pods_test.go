@@ -198,7 +198,7 @@ func TestScaleDownWaitsForKarpentersDurationAndNoLonger(t *testing.T) {
 	c := e2e.New(t)
 	node := c.Node()
 	busyNode(c)
-	pod := c.Pod(node, e2e.PodAnnotation("karpenter.sh/do-not-disrupt", "8s"))
+	pod := c.ReplicaPod(node, e2e.PodAnnotation("karpenter.sh/do-not-disrupt", "8s"))
 
 	c.EditPolicy(removesIdle())
 

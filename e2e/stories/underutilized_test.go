@@ -155,11 +155,12 @@ func TestADueNodeSaysWhatKeepsItAndGoesWhenThatIsLifted(t *testing.T) {
 		"not safe to evict": {cause: "DoNotDisrupt", detail: "safe-to-evict", keep: byPod(e2e.PodAnnotation("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"))},
 		"emptyDir":          {cause: "LocalData", detail: "emptyDir", keep: byPod(withScratchData)},
 		"no room": {cause: "NoRoom", detail: "might not fit", keep: func(c *e2e.Cluster, node string) func() {
-			c.Pod(node, wantsCores("3500m"))
+			c.ReplicaPod(node, wantsCores("3500m"))
 			return func() { c.Node(e2e.NodeAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true")) }
 		}},
 		"a budget": {cause: "DisruptionBudget", detail: "can never allow", keep: func(c *e2e.Cluster, node string) func() {
-			pod := c.BlockedPod(node)
+			pod := c.ReplicaPod(node)
+			c.Budget(pod, e2e.MinAvailable(1))
 			return func() { c.Unblock(pod) }
 		}},
 		"finished pods": {cause: "LocalData", detail: "countFinishedPods", idle: func(u *v1alpha1.UnderutilizedSpec) { u.CountFinishedPods = true },
