@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -172,8 +171,7 @@ func TestReschedulingIsCancelledWhenAQuotaRefusesTheReplacement(t *testing.T) {
 	node := c.Node()
 	web := c.Deployment(1)
 	busyNode(c)
-	quotaOf(c, corev1.ResourcePods, "1")
-	awaitAdmission(t, c, "the quota refuses new pods", func(_ *corev1.Pod, err error) bool { return apierrors.IsForbidden(err) })
+	refuseNewPods(t, c)
 
 	c.EditPolicy(removesIdle())
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -128,6 +129,14 @@ func podsEver(c *e2e.Cluster, workload client.Object) int {
 		pods.Insert(e.Object.UID)
 	}
 	return pods.Len()
+}
+
+// refuseNewPods creates a quota that lets the running pods be, and admits no other.
+func refuseNewPods(t *testing.T, c *e2e.Cluster) *corev1.ResourceQuota {
+	t.Helper()
+	quota := quotaOf(c, corev1.ResourcePods, "0")
+	awaitAdmission(t, c, "the quota refuses new pods", func(_ *corev1.Pod, err error) bool { return apierrors.IsForbidden(err) })
+	return quota
 }
 
 // awaitAdmission repeats a dry run of a pod's creation until check accepts the result. Admission reads from caches.

@@ -26,7 +26,14 @@ func TestScaleDownKeepsTheNodeOfAPodThatIsRestarting(t *testing.T) {
 
 	require.NoError(t, c.Client.Delete(t.Context(), pod.DeepCopy()))
 	awaitKept(t, c, node, v1alpha1.CauseNoRoom, pod.Name)
+
+	// For a moment there is no pod at all. A quota draws that moment out, until scale-down has taken another node.
+	quota := refuseNewPods(t, c)
 	e2e.Edit(c, pod, e2e.StopsAfter(0))
+	e2e.AwaitDeleted(c, pod)
+	c.AwaitGone(c.Node(takesNoPods))
+	requireNeverLeft(t, c, node)
+	require.NoError(t, c.Client.Delete(t.Context(), quota))
 
 	require.NotEqual(t, pod.UID, requireRunsOn(t, c, db, node).UID)
 	c.AwaitInService(node)
@@ -115,6 +122,10 @@ func TestScaleDownKeepsTheOnlySpareWithADeviceThatADrainNeeds(t *testing.T) {
 	c.AwaitGone(leaving)
 	requireRunsOn(t, c, web, spare)
 	requireNeverLeft(t, c, spare)
+}
+
+func takesNoPods(node *corev1.Node) {
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "e2e.test/reserved", Effect: corev1.TaintEffectNoSchedule})
 }
 
 func hasTaint(node *corev1.Node, key string) bool {

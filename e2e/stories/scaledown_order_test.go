@@ -23,19 +23,23 @@ func makeDueTogether(c *e2e.Cluster, nodes ...string) {
 	c.EditPolicy(removesIdle())
 }
 
-func TestScaleDownKeepsTheFullestOfThreeDueNodes(t *testing.T) {
+func TestScaleDownKeepsTheFullestOfTheDueNodes(t *testing.T) {
 	c := e2e.New(t)
-	fullest, light, empty := c.Node(), c.Node(), c.Node()
-	big, small := deploymentOn(t, c, fullest, wantsCores("3700m")), deploymentOn(t, c, light, wantsCores("250m"))
+	// With two light nodes, the scheduler would move the pod of one to the other.
+	fullest, light, alike, empty := c.Node(), c.Node(), c.Node(), c.Node()
+	big := deploymentOn(t, c, fullest, wantsCores("3700m"))
+	small := []*appsv1.Deployment{deploymentOn(t, c, light, wantsCores("100m")), deploymentOn(t, c, alike, wantsCores("100m"))}
 
-	makeDueTogether(c, fullest, light, empty)
+	makeDueTogether(c, fullest, light, alike, empty)
 
 	awaitKept(t, c, fullest, v1alpha1.CauseMinNodes)
-	c.AwaitGone(empty, light)
-	requireRunsOn(t, c, small, fullest)
+	c.AwaitGone(empty, light, alike)
 	requireNeverLeft(t, c, fullest)
 	require.Equal(t, 1, podsEver(c, big))
-	require.Equal(t, 2, podsEver(c, small), "its pod moves once")
+	for _, web := range small {
+		requireRunsOn(t, c, web, fullest)
+		require.Equal(t, 2, podsEver(c, web), "the pod of %s moves once", web.Name)
+	}
 }
 
 func TestScaleDownTakesTheEmptiestFirstAndMovesEachPodOnce(t *testing.T) {
