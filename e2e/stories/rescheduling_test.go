@@ -24,7 +24,7 @@ func awaitRescheduling(t *testing.T, c *e2e.Cluster, node string, details ...str
 	t.Helper()
 	waiting := c.AwaitNode(node, fmt.Sprintf("waits for a replacement, mentioning %q", details), func(n *corev1.Node) bool {
 		phase := v1alpha1.PhaseOf(n)
-		return phase == v1alpha1.PhaseDraining && isBlockedBy(n, causeRescheduling, details...) || phase == v1alpha1.PhaseDrained
+		return phase == v1alpha1.PhaseDraining && isBlockedBy(n, v1alpha1.CauseRescheduling, details...) || phase == v1alpha1.PhaseDrained
 	})
 	require.Equal(t, v1alpha1.PhaseDraining, v1alpha1.PhaseOf(waiting), "node %s did not wait for a replacement", node)
 }
@@ -139,7 +139,7 @@ func TestReschedulingSurvivesAChangeOfLeader(t *testing.T) {
 	witness := c.Node()
 	c.AwaitGone(witness)
 
-	require.True(t, isBlockedBy(e2e.Get(c.Cluster, e2e.NodeNamed(d.node)), causeRescheduling, d.workload.GetName()))
+	require.True(t, isBlockedBy(e2e.Get(c.Cluster, e2e.NodeNamed(d.node)), v1alpha1.CauseRescheduling, d.workload.GetName()))
 	c.RequireOrder(makeReady(c.Cluster, d.replacement), c.AwaitPhase(d.node, "drained"))
 	c.AwaitGone(d.node)
 }

@@ -137,17 +137,17 @@ func TestScaleDownDiscardsOnlyDisposableVolumes(t *testing.T) {
 	deploymentOn(t, c, meshed, withEmptyDirs("istio-envoy", "istio-data"))
 	cache := c.ReplicaPod(caching, withEmptyDirs("istio-envoy", "istio-data", "thumbnails"))
 	busyNode(c)
-	disposes := func(names string) {
-		c.MustKubectl("patch", "terminationpolicy", c.Name, "--type=merge", "-p", `{"spec":{"underutilized":{"disposableVolumes":`+names+`}}}`)
+	disposes := func(names ...string) {
+		c.EditPolicy(removesIdle(func(u *v1alpha1.UnderutilizedSpec) { u.DisposableVolumes = names }))
 	}
 	c.EditPolicy(removesIdle())
 	awaitKept(t, c, meshed, v1alpha1.CauseLocalData, "istio-envoy")
 
-	disposes(`["istio-envoy","istio-data"]`)
+	disposes("istio-envoy", "istio-data")
 	c.AwaitGone(meshed)
 	awaitKept(t, c, caching, v1alpha1.CauseLocalData, cache.Name, "thumbnails")
 	c.RequireUndisturbed(cache)
 
-	disposes(`["*"]`)
+	disposes("*")
 	c.AwaitGone(caching)
 }

@@ -19,8 +19,6 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster/kubelet"
 )
 
-const causeRescheduling v1alpha1.Cause = "Rescheduling"
-
 // neverScaledDown keeps a node as a place for pods.
 var neverScaledDown = e2e.NodeAnnotation(v1alpha1.AnnotationDoNotDisrupt, "true")
 

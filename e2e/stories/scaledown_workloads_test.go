@@ -88,7 +88,7 @@ func TestScaleDownWaitsWhileOtherReplicasAreNotReady(t *testing.T) {
 			makeUnready(c, sick)
 
 			c.EditPolicy(removesIdle())
-			awaitKept(t, c, node, causeRescheduling, workload.GetName())
+			awaitKept(t, c, node, v1alpha1.CauseRescheduling, workload.GetName())
 			c.RequireUndisturbed(pod)
 
 			c.RequireOrder(makeReady(c, sick), c.AwaitTerminating(pod).Object)
