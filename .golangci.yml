@@ -47,7 +47,7 @@ linters:
             - {pkg: github.com/sundown-dev/sundown/cmd, desc: imports point down}
         controllers:
           list-mode: lax
-          files: ["${config-path}/controllers/**", "!$test"]
+          files: ["${config-path}/controllers/**", "${config-path}/internal/scaledown/**", "!$test"]
           deny:
             - {pkg: github.com/sundown-dev/sundown/cmd, desc: imports point down}
             - {pkg: github.com/sundown-dev/sundown/webhook, desc: imports point down}
@@ -68,7 +68,7 @@ linters:
             - {pkg: github.com/sundown-dev/sundown/await, desc: imports point down}
         placement:
           list-mode: lax
-          files: ["${config-path}/placement/**", "!$test"]
+          files: ["${config-path}/placement/**", "${config-path}/internal/fit/**", "${config-path}/internal/workload/**", "!$test"]
           deny:
             - {pkg: github.com/sundown-dev/sundown/cmd, desc: imports point down}
             - {pkg: github.com/sundown-dev/sundown/webhook, desc: imports point down}

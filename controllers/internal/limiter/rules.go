@@ -47,7 +47,10 @@ func (v *view) othersMovePods(e *entry) bool {
 }
 
 // movesPods reports whether the node is a scale-down with pods to move, or with workloads that are not back.
-func (e *entry) movesPods() bool { return e.reason.OneAtATime && (!e.Empty || e.verifying) }
+// One that another machine has taken over moves nothing until a person decides.
+func (e *entry) movesPods() bool {
+	return e.reason.OneAtATime && !e.takenOver && (!e.Empty || e.verifying)
+}
 
 // compare is the order of every queue: by reason, and then the oldest first.
 func compare(a, b *entry) int {

@@ -75,6 +75,13 @@ func TestAllows(t *testing.T) {
 		"a terminable scale-down is blocked":    {action: movePods, node: marked, others: []entry{{reason: idle, terminable: true, Status: Status{Blocked: true}}}, want: true},
 		"a request is draining":                 {action: movePods, node: marked, others: []entry{{draining: true}}, want: true},
 		"a scale-down does not wait for itself": {action: movePods, node: scaleDown, want: true},
+
+		"an empty scale-down is verifying":          {action: movePods, node: marked, others: []entry{{reason: idle, draining: true, verifying: true, Status: Status{Empty: true}}}},
+		"a draining scale-down is taken over":       {action: movePods, node: marked, others: []entry{{reason: idle, draining: true, takenOver: true}}, want: true},
+		"its policy's scale-down has no slot":       {action: movePods, node: marked, others: []entry{{reason: idle, terminable: true, waitsForSlot: true}}},
+		"another policy's scale-down has no slot":   {action: movePods, node: marked, others: []entry{{policy: "other", reason: idle, terminable: true, waitsForSlot: true}}, want: true},
+		"a slot is free, but another moves pods":    {action: drainNode, node: scaleDown, others: []entry{{policy: "other", reason: idle, draining: true}}},
+		"an empty node's slot is free all the same": {action: drainNode, node: entry{terminable: true, reason: idle, Status: Status{Empty: true}}, others: []entry{{policy: "other", reason: idle, draining: true}}, want: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := view{entries: map[string]*entry{}, pools: map[string]*pool{}, maxSealed: 1}

@@ -27,7 +27,7 @@ type entry struct {
 	reason                reasons.Rules
 	since                 time.Time
 
-	terminable, draining, cordoned, sealed, urgent, verifying bool
+	terminable, draining, cordoned, sealed, urgent, verifying, takenOver bool
 	// waitsForSlot is set if its last decision left it terminable and Waiting.
 	waitsForSlot bool
 	Status
@@ -49,7 +49,7 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 	if state.Request != nil {
 		e.reason, e.since = reasons.Requested, state.Request.At
 	} else if state.Removal != nil {
-		e.since, e.verifying = state.Removal.At, state.Removal.Displaced != nil
+		e.since, e.verifying, e.takenOver = state.Removal.At, state.Removal.Displaced != nil, state.Removal.TakenOverBy != nil
 	}
 	if last != nil {
 		if e.Status, e.waitsForSlot = last.Status, last.waitsForSlot; e.cordoned {
