@@ -92,8 +92,8 @@ func (r *removal) othersWaiting() []group {
 func (r *removal) hopeless(g group) bool {
 	hosts := r.roles[target].clone().keep(r.passing(g.selects))
 	for _, n := range r.needsOf(g.kind) {
-		if _, soon := n.hosts(); !Extended(n.name) {
-			hosts.keep(soon)
+		if !Extended(n.name) {
+			hosts.keep(n.soon)
 		}
 	}
 	return hosts.empty()

@@ -74,7 +74,7 @@ func (r *removal) newMover(g group) *mover {
 	for _, n := range r.needsOf(g.kind) {
 		// A device plugin that restarts reports none of its resource for a while.
 		wanted := m.wantsNode
-		if filter(n.hosts()) {
+		if filter(n.now, n.soon) {
 			m.refusal = n.refusal()
 		}
 		if wanted && !m.wantsNode {

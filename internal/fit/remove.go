@@ -34,8 +34,7 @@ func (r *removal) place(p *mover) {
 	}
 	hosts := p.allowed()
 	for _, n := range p.needs {
-		now, _ := n.hosts()
-		hosts.keep(now)
+		hosts.keep(n.now)
 	}
 	for h := range hosts.all() {
 		for _, n := range p.needs {

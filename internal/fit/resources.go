@@ -3,6 +3,8 @@ package fit
 import (
 	"fmt"
 	"math"
+	"slices"
+	"sort"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,29 +14,17 @@ import (
 type resourceColumn struct {
 	name                       corev1.ResourceName
 	free, stopping, expendable []int64
-	// taken lists the hosts on which Remove has taken some, in order.
-	taken []int
-	sizes map[size]*roomFor
+	// sizes are the requests that have been asked about, the smallest first.
+	sizes []need
 }
 
-// size is a request for one resource.
-type size struct {
-	amount   int64
-	preempts bool
-}
-
-// roomFor has the hosts with room for one size: now, and once terminating pods have gone.
-type roomFor struct {
-	now, soon hostSet
-	// seen is how much of the column's taken these reflect.
-	seen int
-}
-
-// need is one of a kind's requests.
+// need is a request for one resource.
 type need struct {
 	*resourceColumn
-	size
-	room *roomFor
+	amount   int64
+	preempts bool
+	// now has the hosts with room for it, and soon those that have once terminating pods have gone. Equal needs share them.
+	now, soon hostSet
 }
 
 func (m *Model) column(name corev1.ResourceName) *resourceColumn {
@@ -42,7 +32,7 @@ func (m *Model) column(name corev1.ResourceName) *resourceColumn {
 		return c
 	}
 	n := len(m.hosts)
-	c := &resourceColumn{name: name, free: make([]int64, n), stopping: make([]int64, n), expendable: make([]int64, n), sizes: map[size]*roomFor{}}
+	c := &resourceColumn{name: name, free: make([]int64, n), stopping: make([]int64, n), expendable: make([]int64, n)}
 	driver, isAttachment := strings.CutPrefix(string(name), attachable)
 	for i, h := range m.hosts {
 		c.free[i], c.stopping[i], c.expendable[i] = h.free[name], h.stopping[name], h.expendable[name]
@@ -61,17 +51,29 @@ func (m *Model) needsOf(k *kind) []need {
 		return k.needs
 	}
 	for _, name := range k.requests.Names() {
-		n := need{resourceColumn: m.column(name), size: size{k.requests[name], k.preempts}}
-		if n.room = n.sizes[n.size]; n.room == nil {
-			n.room = &roomFor{now: m.newSet(), soon: m.newSet(), seen: len(n.taken)}
-			n.sizes[n.size] = n.room
-			for h := range m.hosts {
-				n.measure(h)
-			}
-		}
-		k.needs = append(k.needs, n)
+		k.needs = append(k.needs, m.needOf(name, k.requests[name], k.preempts))
 	}
 	return k.needs
+}
+
+func (m *Model) needOf(name corev1.ResourceName, amount int64, preempts bool) need {
+	c := m.column(name)
+	i := c.firstOfAtLeast(amount)
+	for ; i < len(c.sizes) && c.sizes[i].amount == amount; i++ {
+		if c.sizes[i].preempts == preempts {
+			return c.sizes[i]
+		}
+	}
+	n := need{resourceColumn: c, amount: amount, preempts: preempts, now: m.newSet(), soon: m.newSet()}
+	for h := range m.hosts {
+		n.measure(h)
+	}
+	c.sizes = slices.Insert(c.sizes, i, n)
+	return n
+}
+
+func (c *resourceColumn) firstOfAtLeast(amount int64) int {
+	return sort.Search(len(c.sizes), func(i int) bool { return c.sizes[i].amount >= amount })
 }
 
 // slack is how much others can take on the host, and still leave enough for this need.
@@ -84,21 +86,20 @@ func (n need) slack(h int) int64 {
 
 func (n need) measure(h int) {
 	slack := n.slack(h)
-	n.room.now.set(h, slack >= 0)
-	n.room.soon.set(h, slack+n.stopping[h] >= 0)
+	n.now.set(h, slack >= 0)
+	n.soon.set(h, slack+n.stopping[h] >= 0)
 }
 
-// hosts returns the shared sets of the hosts with room.
-func (n need) hosts() (now, soon hostSet) {
-	for ; n.room.seen < len(n.taken); n.room.seen++ {
-		n.measure(n.taken[n.room.seen])
-	}
-	return n.room.now, n.room.soon
-}
-
+// take measures again only the sizes that may have fitted on the host, and may no longer.
 func (n need) take(h int) {
+	most := n.free[h] + n.expendable[h] + n.stopping[h]
 	n.free[h] -= n.amount
-	n.taken = append(n.taken, h)
+	for _, other := range n.sizes[n.firstOfAtLeast(n.free[h]+1):] {
+		if other.amount > most {
+			break
+		}
+		other.measure(h)
+	}
 }
 
 func (n need) refusal() string {
