@@ -90,7 +90,7 @@ func (r *removal) repelled(k *kind) (now, soon hostSet) {
 	if r.relate(); len(k.repels)+len(k.repelledBy) == 0 {
 		return nil, nil
 	}
-	now, soon = r.newSet(), r.newSet()
+	now, soon = r.copyOf(r.none), r.copyOf(r.none)
 	closeAround := func(others []*kind, key string) {
 		domains := r.topology(key)
 		for _, other := range others {

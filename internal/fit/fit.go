@@ -33,10 +33,11 @@ type removal struct {
 }
 
 func (m *Model) newRemoval(node int, automatic bool) *removal {
+	m.lent = 0
 	r := &removal{
 		Model: m, node: node, automatic: automatic, demand: map[int]Amounts{},
 		couldStay: m.roles[target].has(node) || (automatic && m.roles[queued].has(node)),
-		targets:   m.roles[target].clone(), leaving: m.roles[emptying].clone().addAll(m.removed),
+		targets:   m.copyOf(m.roles[target]), leaving: m.copyOf(m.roles[emptying]).addAll(m.removed),
 	}
 	if automatic {
 		r.leaving.addAll(m.roles[queued])
@@ -72,7 +73,7 @@ func (r *removal) misfits(firstOnly bool) (misfits []Misfit) {
 		}
 	}
 	// pressed are the hosts that may get more pods because this one goes.
-	pressed := r.newSet()
+	pressed := r.copyOf(r.none)
 	for _, p := range r.movers {
 		if p.origin == evicted || p.wantsNode {
 			pressed.addAll(p.reaches)
@@ -100,7 +101,7 @@ func (r *removal) strands(p *mover, pressed hostSet) (misfits []Misfit) {
 		misfit.Reason = r.risk(p)
 	case p.wantsNode && p.unknown != "" && r.automatic && !p.stays:
 		misfit = Misfit{Reason: needsNode[p.origin] + ", and " + p.unknown, Unknown: true}
-	case p.wantsNode || p.allowed().overlaps(pressed) || (!p.allowed().empty() && r.hindered(p)):
+	case p.wantsNode || r.allowed(p).overlaps(pressed) || (!r.allowed(p).empty() && r.hindered(p)):
 		if risk := r.risk(p); risk != "" && (!p.stays || !p.options.empty()) {
 			misfit.Reason = needsNode[p.origin] + ", and without this one " + risk
 		}

@@ -82,3 +82,20 @@ func (s hostSet) all() iter.Seq[int] {
 		}
 	}
 }
+
+// scratch lends the sets that one question needs. A pass asks thousands of questions, and would otherwise spend most of
+// its time on collecting them.
+type scratch struct {
+	sets []hostSet
+	lent int
+}
+
+// copyOf returns a copy that is good until the next question.
+func (s *scratch) copyOf(original hostSet) hostSet {
+	if s.lent == len(s.sets) {
+		s.sets = append(s.sets, make(hostSet, len(original)))
+	}
+	s.lent++
+	copy(s.sets[s.lent-1], original)
+	return s.sets[s.lent-1]
+}

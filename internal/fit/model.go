@@ -32,6 +32,10 @@ type Model struct {
 	related    *relations
 	// waiting keeps the answers of othersWaiting.
 	waiting map[bool][]group
+
+	scratch
+	// none is the empty set.
+	none hostSet
 }
 
 // Model returns a snapshot. Remove puts pods on the spared nodes only if it must, and on the first of them last.
@@ -49,7 +53,7 @@ func (x *Index) Model(spared ...string) *Model {
 		}
 		slices.SortFunc(m.hosts, func(a, b *host) int { return cmp.Or(rank[a.Name]-rank[b.Name], cmp.Compare(a.Name, b.Name)) })
 	}
-	m.removed, m.receivers = m.newSet(), m.newSet()
+	m.removed, m.receivers, m.none = m.newSet(), m.newSet(), m.newSet()
 	for i := range m.roles {
 		m.roles[i] = m.newSet()
 	}
@@ -95,7 +99,7 @@ func (m *Model) ServingBeside(node, policy string) int {
 type kind struct {
 	*shape
 	selected, tolerated hostSet
-	needs               []need
+	needs               []*need
 	// These are set by relate.
 	placed     []placement
 	unplaced   int
@@ -125,6 +129,8 @@ type topology struct {
 	members  [][]int
 	// sets has the members as sets, if some domain has several. Otherwise the label is like the host name.
 	sets []hostSet
+	// tally is for counting by domain, and is all zero between uses.
+	tally []int
 }
 
 func (t *topology) wide() bool { return t.sets != nil }
@@ -154,7 +160,7 @@ func (m *Model) topology(key string) *topology {
 			t.sets = append(t.sets, set)
 		}
 	}
-	m.topologies[key] = t
+	m.topologies[key], t.tally = t, make([]int, len(t.members))
 	return t
 }
 

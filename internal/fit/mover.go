@@ -37,7 +37,7 @@ func (r *removal) newMover(g group) *mover {
 	if g.selected == nil {
 		g.selected, g.tolerated = r.passing(g.selects), r.passing(g.tolerates)
 	}
-	m, node := &mover{group: g, options: r.targets.clone(), reaches: r.targets.clone()}, r.hosts[r.node]
+	m, node := &mover{group: g, options: r.copyOf(r.targets), reaches: r.copyOf(r.targets)}, r.hosts[r.node]
 	filter := func(sure, maybe hostSet) (emptied bool) {
 		m.reaches.keep(maybe)
 		m.wantsNode = m.wantsNode && maybe.has(r.node)
@@ -92,10 +92,13 @@ func (r *removal) newMover(g group) *mover {
 }
 
 // allowed returns the options that its spread constraints allow, if no other pod moves first.
-func (m *mover) allowed() hostSet {
-	hosts := m.options.clone()
+func (r *removal) allowed(m *mover) hostSet {
+	hosts := r.copyOf(m.options)
 	for _, s := range m.spreads {
 		hosts.keep(s.allowed)
 	}
 	return hosts
 }
+
+// keepsApart reports whether a host port or anti-affinity, its own or another's, keeps it away from some pods.
+func (m *mover) keepsApart() bool { return len(m.ports)+len(m.repels)+len(m.repelledBy) > 0 }

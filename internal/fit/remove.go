@@ -1,6 +1,10 @@
 package fit
 
-import "github.com/sundown-dev/sundown/api/v1alpha1"
+import (
+	"slices"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+)
 
 // Remove is Fit for an automatic removal, but lists only some of the misfits. If there are none, it takes the node out
 // of the model and gives each of its pods a place, so that later questions are about the cluster without it.
@@ -17,22 +21,30 @@ func (m *Model) Remove(node string) []Misfit {
 	m.removed.add(h)
 	m.serving[m.hosts[h].Labels[v1alpha1.LabelPolicy]]--
 	m.relate() // which must not count the places below twice
-	for _, p := range r.movers {
-		if p.origin == evicted {
-			for range p.names {
-				r.place(p)
+	for i, p := range r.movers {
+		if p.origin != evicted {
+			continue
+		}
+		for nth := range p.names {
+			// The pods placed since may have closed some of its options.
+			if (p.keepsApart() || len(p.spreads) > 0) && (nth > 0 || slices.ContainsFunc(r.movers[:i], p.mindsPodsOf)) {
+				p = r.newMover(p.group)
 			}
+			r.place(p)
 		}
 	}
 	return nil
 }
 
+// mindsPodsOf reports whether the other's pods can keep the mover off a node that has room for it.
+func (m *mover) mindsPodsOf(other *mover) bool {
+	return m.sharesPortWith(other.shape) || len(keysApart(m.shape, other.shape)) > 0 ||
+		slices.ContainsFunc(m.spreads, func(s spread) bool { return s.matches(other.shape) })
+}
+
 // place puts one of the mover's pods on the first host that takes it.
 func (r *removal) place(p *mover) {
-	if len(p.ports)+len(p.repels)+len(p.repelledBy)+len(p.spreads) > 0 {
-		p = r.newMover(p.group) // The pods placed since may have closed some of its options.
-	}
-	hosts := p.allowed()
+	hosts := r.allowed(p)
 	for _, n := range p.needs {
 		hosts.keep(n.now)
 	}

@@ -15,15 +15,15 @@ type resourceColumn struct {
 	name                       corev1.ResourceName
 	free, stopping, expendable []int64
 	// sizes are the requests that have been asked about, the smallest first.
-	sizes []need
+	sizes []*need
 }
 
-// need is a request for one resource.
+// need is a request for one resource. The kinds that make it share one.
 type need struct {
 	*resourceColumn
 	amount   int64
 	preempts bool
-	// now has the hosts with room for it, and soon those that have once terminating pods have gone. Equal needs share them.
+	// now has the hosts with room for it, and soon those that have once terminating pods have gone.
 	now, soon hostSet
 }
 
@@ -46,17 +46,18 @@ func (m *Model) column(name corev1.ResourceName) *resourceColumn {
 	return c
 }
 
-func (m *Model) needsOf(k *kind) []need {
+func (m *Model) needsOf(k *kind) []*need {
 	if k.needs != nil {
 		return k.needs
 	}
-	for _, name := range k.requests.Names() {
-		k.needs = append(k.needs, m.needOf(name, k.requests[name], k.preempts))
+	k.needs = make([]*need, len(k.requested))
+	for i, name := range k.requested {
+		k.needs[i] = m.needOf(name, k.requests[name], k.preempts)
 	}
 	return k.needs
 }
 
-func (m *Model) needOf(name corev1.ResourceName, amount int64, preempts bool) need {
+func (m *Model) needOf(name corev1.ResourceName, amount int64, preempts bool) *need {
 	c := m.column(name)
 	i := c.firstOfAtLeast(amount)
 	for ; i < len(c.sizes) && c.sizes[i].amount == amount; i++ {
@@ -64,7 +65,7 @@ func (m *Model) needOf(name corev1.ResourceName, amount int64, preempts bool) ne
 			return c.sizes[i]
 		}
 	}
-	n := need{resourceColumn: c, amount: amount, preempts: preempts, now: m.newSet(), soon: m.newSet()}
+	n := &need{resourceColumn: c, amount: amount, preempts: preempts, now: m.newSet(), soon: m.newSet()}
 	for h := range m.hosts {
 		n.measure(h)
 	}
@@ -77,21 +78,21 @@ func (c *resourceColumn) firstOfAtLeast(amount int64) int {
 }
 
 // slack is how much others can take on the host, and still leave enough for this need.
-func (n need) slack(h int) int64 {
+func (n *need) slack(h int) int64 {
 	if n.preempts {
 		return n.free[h] + n.expendable[h] - n.amount
 	}
 	return n.free[h] - n.amount
 }
 
-func (n need) measure(h int) {
+func (n *need) measure(h int) {
 	slack := n.slack(h)
 	n.now.set(h, slack >= 0)
 	n.soon.set(h, slack+n.stopping[h] >= 0)
 }
 
 // take measures again only the sizes that may have fitted on the host, and may no longer.
-func (n need) take(h int) {
+func (n *need) take(h int) {
 	most := n.free[h] + n.expendable[h] + n.stopping[h]
 	n.free[h] -= n.amount
 	for _, other := range n.sizes[n.firstOfAtLeast(n.free[h]+1):] {
@@ -102,7 +103,7 @@ func (n need) take(h int) {
 	}
 }
 
-func (n need) refusal() string {
+func (n *need) refusal() string {
 	switch {
 	case n.name == corev1.ResourcePods:
 		return "every other node that suits it is at its limit of pods"

@@ -51,7 +51,7 @@ func (r *removal) risk(p *mover) string {
 				arrivals += c.others(other)
 			}
 		}
-		if options = options.clone().keep(s.labelled); arrivals == 0 {
+		if options = r.copyOf(options).keep(s.labelled); arrivals == 0 {
 			options.keep(s.allowed)
 		} else {
 			fences = append(fences, fence{s.topology, riskSpread, func(usable []int) bool { return s.survives(usable, arrivals) }})
@@ -67,7 +67,7 @@ func (r *removal) risk(p *mover) string {
 
 // antiAffinityFences also finds the rivals.
 func (c *contest) antiAffinityFences() (fences []fence) {
-	if len(c.pod.ports)+len(c.pod.repels) == 0 && !slices.ContainsFunc(c.movers, func(m *mover) bool { return len(m.repels) > 0 }) {
+	if !c.pod.keepsApart() {
 		return nil
 	}
 	var apart map[string][]*mover

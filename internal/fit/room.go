@@ -18,7 +18,7 @@ func (c *contest) keepsRoom(options hostSet) bool {
 }
 
 // scarce reports whether the pods that can reach the node, the pod among them, want more than it has.
-func (c *contest) scarce(h int, n need) bool {
+func (c *contest) scarce(h int, n *need) bool {
 	if c.demand[h] == nil {
 		c.demand[h] = Amounts{}
 		for _, p := range c.movers {
@@ -36,7 +36,7 @@ func (c *contest) contested(h int) bool {
 
 // unspoilable reports whether the pod fits on the node even after everything that can go there has.
 func (c *contest) unspoilable(h int) bool {
-	return !c.contested(h) && !slices.ContainsFunc(c.pod.needs, func(n need) bool { return c.scarce(h, n) })
+	return !c.contested(h) && !slices.ContainsFunc(c.pod.needs, func(n *need) bool { return c.scarce(h, n) })
 }
 
 // tooFew reports whether spoiling all the nodes takes more pods than there are. Each lands only once.
@@ -62,7 +62,7 @@ type request struct {
 	amount, pods int64
 }
 
-func (c *contest) largestFirst(others []*mover, n need) []request {
+func (c *contest) largestFirst(others []*mover, n *need) []request {
 	requests := make([]request, len(others))
 	for i, other := range others {
 		requests[i] = request{other, other.requests[n.name], int64(c.others(other))}
@@ -110,7 +110,7 @@ func (c *contest) tooSmall(others []*mover, options hostSet) bool {
 
 // nodesFilled is the most nodes that the others can leave short of one resource. The few largest fill
 // at most one each, and the rest no more than their sum can. That holds for any few, so the least counts.
-func (c *contest) nodesFilled(others []request, options hostSet, n need) int {
+func (c *contest) nodesFilled(others []request, options hostSet, n *need) int {
 	var costs []int64
 	for h := range options.all() {
 		if c.scarce(h, n) {

@@ -16,6 +16,8 @@ type shape struct {
 	namespace string
 	labels    map[string]string
 	requests  Amounts
+	// requested are the names in requests, sorted.
+	requested []corev1.ResourceName
 	ports     []corev1.ContainerPort
 
 	// selects is its node selector and node affinity, and tolerates its tolerations.
@@ -53,6 +55,7 @@ func (x *Index) shapeOf(pod *corev1.Pod, storage Storage) *shape {
 		preempts: priority >= 0 && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever,
 	}
 	s.requests.Add(volumes.attachments, 1)
+	s.requested = s.requests.Names()
 	s.spreads, err = spreadRulesOf(pod)
 	switch name := pod.Spec.SchedulerName; {
 	case name != "" && name != corev1.DefaultSchedulerName:

@@ -60,26 +60,36 @@ type spread struct {
 	*spreadRule
 	*topology
 	// counts has the matching pods of each domain that has any, and domains counts the eligible ones.
-	counts  map[int]int
+	counts  []domainCount
 	domains int
 	// allowed are the hosts that would take the pod if no other moved first.
 	allowed hostSet
 }
 
+type domainCount struct{ domain, pods int }
+
 func (r *removal) spreadOf(k *kind, rule *spreadRule) spread {
-	s, eligible := spread{spreadRule: rule, topology: r.topology(rule.key), counts: map[int]int{}}, r.eligible(k, rule)
-	s.domains, s.allowed = s.domainsIn(eligible), s.labelled.clone()
+	s, eligible := spread{spreadRule: rule, topology: r.topology(rule.key)}, r.eligible(k, rule)
+	s.domains, s.allowed = s.domainsIn(eligible), r.copyOf(s.labelled)
 	for _, other := range r.matching(rule.term) {
+		s.counts = slices.Grow(s.counts, min(len(other.placed), len(s.members)-len(s.counts)))
 		for _, p := range other.placed {
-			if eligible.has(p.host) && !p.terminating && !r.moves(other, p) {
-				s.counts[s.domainOf[p.host]]++
+			if !eligible.has(p.host) || p.terminating || r.moves(other, p) {
+				continue
+			}
+			domain := s.domainOf[p.host]
+			if s.tally[domain]++; s.tally[domain] == 1 {
+				s.counts = append(s.counts, domainCount{domain: domain})
 			}
 		}
 	}
-	least, full := s.emptiestBut(nil), r.newSet()
-	for domain, count := range s.counts {
-		if count-least > s.lead {
-			s.addDomain(full, s.members[domain][0])
+	for i, c := range s.counts {
+		s.counts[i].pods, s.tally[c.domain] = s.tally[c.domain], 0
+	}
+	least, full := s.emptiestBut(nil), r.copyOf(r.none)
+	for _, c := range s.counts {
+		if c.pods-least > s.lead {
+			s.addDomain(full, s.members[c.domain][0])
 		}
 	}
 	s.allowed.removeAll(full)
@@ -88,7 +98,7 @@ func (r *removal) spreadOf(k *kind, rule *spreadRule) spread {
 
 // eligible returns the hosts that count for the constraint. A cordoned node does, unless taints are honoured.
 func (r *removal) eligible(k *kind, rule *spreadRule) hostSet {
-	eligible := r.topology(rule.key).labelled.clone()
+	eligible := r.copyOf(r.topology(rule.key).labelled)
 	for _, other := range k.spreads {
 		eligible.keep(r.topology(other.key).labelled)
 	}
@@ -109,9 +119,9 @@ const unbounded = math.MaxInt32 / 4
 // emptiestBut is the lowest count outside the given domains, which must be eligible.
 func (s spread) emptiestBut(except []int) int {
 	least, withPods := unbounded, 0
-	for domain, count := range s.counts {
-		if !slices.Contains(except, domain) {
-			least, withPods = min(least, count), withPods+1
+	for _, c := range s.counts {
+		if !slices.Contains(except, c.domain) {
+			least, withPods = min(least, c.pods), withPods+1
 		}
 	}
 	if s.domains < s.minDomains || withPods < s.domains-len(except) {
@@ -126,9 +136,16 @@ func (s spread) emptiestBut(except []int) int {
 func (s spread) survives(usable []int, arrivals int) bool {
 	closedAt := s.emptiestBut(usable) + s.lead + 1
 	for _, domain := range usable {
-		if arrivals -= max(0, closedAt-s.counts[domain]); arrivals < 0 {
+		if arrivals -= max(0, closedAt-s.podsIn(domain)); arrivals < 0 {
 			return true
 		}
 	}
 	return false
+}
+
+func (s spread) podsIn(domain int) int {
+	if i := slices.IndexFunc(s.counts, func(c domainCount) bool { return c.domain == domain }); i >= 0 {
+		return s.counts[i].pods
+	}
+	return 0
 }
