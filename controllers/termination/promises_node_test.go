@@ -63,6 +63,9 @@ func (w *world) checkTransition(stored statemachine.Transition, reported []state
 
 func (n *worker) checkRestored(node *corev1.Node) {
 	got := node.DeepCopy()
+	if v1alpha1.PhaseOf(got) == v1alpha1.PhaseUnderutilized && v1alpha1.BlockedBy(got) == v1alpha1.CauseConcurrency {
+		v1alpha1.SetWaiting(got, false) // a node that scale-down has chosen keeps pods away until its turn
+	}
 	for _, key := range []string{v1alpha1.LabelPolicy, v1alpha1.LabelPhase, v1alpha1.LabelReason, v1alpha1.LabelBlockedBy} {
 		delete(got.Labels, key)
 	}

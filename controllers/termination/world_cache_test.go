@@ -86,7 +86,9 @@ func inform[T client.Object](w *world, cached *[]T, stored []T, handle onChange[
 			changes = append(changes, change[T]{kind: deleted, object: object})
 		}
 	}
+	w.mu.Lock()
 	*cached = stored
+	w.mu.Unlock()
 	for _, c := range changes {
 		require.NoError(w.t, handle(w.leader.ctx, c, w.leader.queue))
 	}
@@ -100,6 +102,8 @@ func named[T client.Object](objects []T, name string) (object T, found bool) {
 }
 
 func (c cachedClient) Get(_ context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch into := object.(type) {
 	case *corev1.Node:
 		if node, found := named(c.cache.nodes, key.Name); found {
@@ -125,6 +129,8 @@ func (c cachedClient) Get(_ context.Context, key client.ObjectKey, object client
 
 // List ignores namespaces, since the world has only one.
 func (c cachedClient) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.countList()
 	selected := (&client.ListOptions{}).ApplyOptions(options)
 	matches := func(indexed fields.Set) bool {

@@ -57,7 +57,9 @@ func (w *world) startLeader() {
 	l := &leader{queue: &fakeQueue{names: sets.New[string](), added: make(chan struct{}, 1)}, wakeAt: map[string]time.Time{}}
 	l.ctx, l.stop = context.WithCancel(logr.NewContext(w.ended, logr.Discard()))
 	l.reconciler = newReconciler(options, cachedClient{world: w}, liveReader{w}, l)
+	w.mu.Lock()
 	w.leader = l
+	w.mu.Unlock()
 	require.NoError(w.t, l.waker.attach(l.ctx, l.queue))
 	for _, node := range w.cache.nodes {
 		require.NoError(w.t, l.nodeChanged(l.ctx, change[*corev1.Node]{kind: listed, object: node}, l.queue))

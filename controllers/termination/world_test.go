@@ -43,7 +43,7 @@ type world struct {
 	// first is the worker that is reconciled first.
 	first int
 
-	// mu guards what the reconciler's goroutines touch: inFlight, and each worker's node.
+	// mu guards what the reconciler's goroutines touch: inFlight, the cache, the leader, and each worker's node.
 	mu       sync.Mutex
 	inFlight []*request
 	// ended releases the goroutines that still wait for an answer when the test ends.
