@@ -19,9 +19,14 @@ import (
 // waitUntilSafe stops at the first kind of blocker that applies. The cheap and steady ones come first, so that
 // most nodes need no fit check and are seldom rewritten.
 func waitUntilSafe(in input) outcome {
-	if timing := timingBlockers(in); timing.status != done {
-		return timing
+	if o := all(waitForClocks(in), waitUntilEligible(in)); o.status != done {
+		return o
 	}
+	return waitUntilDispensable(in)
+}
+
+// waitUntilDispensable looks at the node's pods, and then at the rest of the cluster.
+func waitUntilDispensable(in input) outcome {
 	return in.withPlan(func(plan drain.Plan) outcome {
 		spec := in.underutilized()
 		protected := all(protections(in, plan), blockedBy(plan.Successor()...), blockedBy(workload.Outages(in.Workloads)...), waitForLocalData(in))
@@ -47,7 +52,8 @@ func protections(in input, plan drain.Plan) outcome {
 	return all(blockedBy(plan.ProtectionsExcept(in.underutilized().DisposableVolumes)...), blockedBy(workload.Losses(in.Workloads)...))
 }
 
-func timingBlockers(in input) outcome {
+// waitForClocks has the waits that end by themselves.
+func waitForClocks(in input) outcome {
 	spec := in.underutilized()
 	until := func(t time.Time, why string) outcome {
 		return in.blockedUntil(t, v1alpha1.CauseWindow, fmt.Sprintf("%s until %s; wait, or delete the node yourself", why, drain.Clock(t)))
@@ -56,17 +62,23 @@ func timingBlockers(in input) outcome {
 		until(in.Node.CreationTimestamp.Add(spec.MinNodeAge.Or(v1alpha1.DefaultMinNodeAge)), "the node is younger than underutilized.minNodeAge"),
 		until(in.state.RestUntil, "its last automatic removal was given up, so the node is in a cooldown"),
 	)
+	if schedule, err := spec.Schedule(); err == nil {
+		o = all(o, until(schedule.NextOpen(in.now), "none of underutilized.windows is open"))
+	}
+	return o
+}
+
+func waitUntilEligible(in input) (o outcome) {
 	if !v1alpha1.NodeReady(in.Node) {
 		o = all(o, blocked(v1alpha1.CauseState, "the node is not Ready, so what runs on it is not known; fix it, or delete it yourself"))
 	}
 	if in.settings().Paused() {
 		o = all(o, blocked(v1alpha1.CauseConcurrency, "policy "+in.Policy.Name+" starts no removals (maxConcurrent: 0); raise that"))
 	}
-	schedule, err := spec.Schedule()
-	if err != nil {
-		return all(o, blocked(v1alpha1.CauseWindow, fmt.Sprintf("policy %s: %v", in.Policy.Name, err)))
+	if _, err := in.underutilized().Schedule(); err != nil {
+		o = all(o, blocked(v1alpha1.CauseWindow, fmt.Sprintf("policy %s: %v", in.Policy.Name, err)))
 	}
-	return all(o, until(schedule.NextOpen(in.now), "none of underutilized.windows is open"))
+	return o
 }
 
 // waitForRoom waits while the cluster cannot do without the node.

@@ -8,20 +8,25 @@ import (
 	"github.com/sundown-dev/sundown/drain"
 )
 
-// ScaleDown says what keeps an underutilized node from a scale-down, but for its idle clock. The View must have
-// its Snapshot, Workloads and LocalData. If the answer depends on other nodes and the View has no Room, it returns the question.
-func ScaleDown(now time.Time, view View) ([]drain.Blocker, *room.Question) {
+// Prospect is what stands between an underutilized node and a scale-down, but for its idle clock.
+type Prospect struct {
+	// Blockers keep the node, and Delays end by themselves.
+	Blockers, Delays []drain.Blocker
+	// Question is set if the answer depends on other nodes, and the View has no Room.
+	Question *room.Question
+}
+
+// ScaleDown needs a View with its Snapshot, Workloads and LocalData.
+func ScaleDown(now time.Time, view View) Prospect {
 	state, err := v1alpha1.ReadState(view.Node)
 	if err != nil {
-		return []drain.Blocker{drain.BlockOnRecord(err)}, nil
+		return Prospect{Blockers: []drain.Blocker{drain.BlockOnRecord(err)}}
 	}
-	in := input{View: view, now: now, draft: draft{next: view.Node, state: state}}
-	o := waitIfRecordsDiscarded(in)
-	if o.status == done {
-		o = waitUntilSafe(in)
+	r := runner{in: input{View: view, now: now, draft: draft{next: view.Node.DeepCopy(), state: state}}}
+	r.run(waitIfRecordsDiscarded, waitUntilEligible, waitUntilDispensable)
+	prospect := Prospect{Blockers: drain.SortBlockers(r.sum.blockers), Delays: waitForClocks(r.in).blockers}
+	if r.sum.need == NeedRoom {
+		prospect.Question = &r.sum.question
 	}
-	if o.need == NeedRoom {
-		return nil, &o.question
-	}
-	return drain.SortBlockers(o.blockers), nil
+	return prospect
 }

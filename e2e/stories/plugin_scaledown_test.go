@@ -18,8 +18,7 @@ func TestPluginPlansAScaleDownThatThenHappens(t *testing.T) {
 	deploymentOn(t, c, half, wantsCores("2"))
 	deploymentOn(t, c, light, wantsCores("1"))
 	c.Pod(held, wantsCores("1"))
-	cordon := func(n *corev1.Node) { n.Spec.Unschedulable = true }
-	cordoned := c.Node(cordon)
+	cordoned := c.Node(e2e.Cordoned)
 	plan := func(args ...string) string {
 		return plugin(t, c, 0, append([]string{"plan", "--scale-down"}, args...)...).Stdout
 	}
@@ -31,6 +30,7 @@ func TestPluginPlansAScaleDownThatThenHappens(t *testing.T) {
 	require.Contains(t, shown, "Removing 3 nodes would free 24 CPU and ")
 	require.Regexp(t, `(?m)^`+held+` .*`+v1alpha1.AnnotationDoNotDisrupt, shown)
 	require.Regexp(t, `(?m)^`+cordoned+` .*cordoned`, shown)
+	require.Contains(t, shown, "not yet: the node is younger than underutilized.minNodeAge")
 	require.Contains(t, shown, "has no underutilized block")
 
 	c.EditPolicy(marksIdle())

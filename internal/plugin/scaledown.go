@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +36,7 @@ type scaleDownNode struct {
 	Percent     int                 `json:"percent"`
 	Pods        int                 `json:"pods"`
 	Allocatable corev1.ResourceList `json:"allocatable"`
-	// Reason says why it stays, or that it is leaving already.
+	// Reason says why it stays, why it cannot go just yet, or that it is leaving already.
 	Reason   string          `json:"reason,omitempty"`
 	Blockers []drain.Blocker `json:"blockers,omitempty"`
 }
@@ -83,8 +84,7 @@ func planScaleDown(ctx context.Context, cached client.Reader, namespace string) 
 			going = append(going, name)
 		} else {
 			view.Room = &answer
-			blockers, _ := decide.ScaleDown(p.now, view)
-			p.nodes[name].keep(blockers)
+			p.nodes[name].keep(decide.ScaleDown(p.now, view).Blockers)
 		}
 	}
 	report := p.report(going)
@@ -147,12 +147,16 @@ func (p *scaleDownPlan) ask(ctx context.Context, view decide.View, row *scaleDow
 	if view.Workloads, err = workload.Read(ctx, p.cached, view.Snapshot, nil); err != nil {
 		return err
 	}
-	blockers, question := decide.ScaleDown(p.now, view)
-	if question == nil {
-		row.keep(blockers)
+	prospect := decide.ScaleDown(p.now, view)
+	if prospect.Question == nil {
+		row.keep(prospect.Blockers)
 		return nil
 	}
-	p.views[row.Node], p.candidates = view, append(p.candidates, scaledown.Candidate{Question: *question, Tainted: v1alpha1.Waiting(view.Node)})
+	if len(prospect.Delays) > 0 {
+		why, _, _ := strings.Cut(prospect.Delays[0].Message, "; ")
+		row.Reason = "not yet: " + why
+	}
+	p.views[row.Node], p.candidates = view, append(p.candidates, scaledown.Candidate{Question: *prospect.Question, Tainted: v1alpha1.Waiting(view.Node)})
 	return nil
 }
 
