@@ -30,13 +30,12 @@ func isBlockedBy(node *corev1.Node, cause v1alpha1.Cause, details ...string) boo
 }
 
 // awaitKept waits until a due node says why it stays, and fails at once if it starts to leave instead.
-func awaitKept(t *testing.T, c *e2e.Cluster, node string, cause v1alpha1.Cause, details ...string) *corev1.Node {
+func awaitKept(t *testing.T, c *e2e.Cluster, node string, cause v1alpha1.Cause, details ...string) {
 	t.Helper()
 	kept := c.AwaitNode(node, fmt.Sprintf("is kept by %s, mentioning %q", cause, details), func(n *corev1.Node) bool {
 		return isBlockedBy(n, cause, details...) || v1alpha1.PhaseOf(n).Leaving()
 	})
 	require.Equal(t, v1alpha1.PhaseUnderutilized, v1alpha1.PhaseOf(kept), "node %s should be kept by %s", node, cause)
-	return kept
 }
 
 func requireNeverLeft(t *testing.T, c *e2e.Cluster, node string) {

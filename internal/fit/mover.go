@@ -83,7 +83,7 @@ func (r *removal) newMover(g group) *mover {
 		}
 	}
 	if !m.reaches.empty() || m.wantsNode {
-		for _, rule := range g.shape.spreads {
+		for _, rule := range g.spreads {
 			m.spreads = append(m.spreads, r.spreadOf(g.kind, rule))
 		}
 	}
