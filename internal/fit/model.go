@@ -21,6 +21,8 @@ type Model struct {
 	// serving counts the targets, by policy.
 	serving map[string]int
 	repels  bool
+	// shapes is about how many there are.
+	shapes int
 	// removed are the hosts that Remove has taken out, and receivers those that it has put their pods on.
 	removed, receivers hostSet
 
@@ -42,7 +44,7 @@ type Model struct {
 func (x *Index) Model(spared ...string) *Model {
 	m := &Model{
 		hosts: slices.Collect(maps.Values(x.hosts)), homeless: slices.Collect(maps.Values(x.homeless)),
-		byName: make(map[string]int, len(x.hosts)), serving: map[string]int{},
+		byName: make(map[string]int, len(x.hosts)), serving: map[string]int{}, shapes: len(x.shapes),
 		rules: map[string]hostSet{}, alike: map[string][][]int{}, topologies: map[string]*topology{},
 		resources: map[corev1.ResourceName]*resourceColumn{}, kinds: map[*shape]*kind{}, waiting: map[bool][]group{},
 	}

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"maps"
+
 	"k8s.io/apimachinery/pkg/selection"
 )
 
@@ -22,6 +24,9 @@ func (m *Model) relate() *relations {
 	if m.related != nil {
 		return m.related
 	}
+	known := m.kinds
+	m.kinds = make(map[*shape]*kind, m.shapes)
+	maps.Copy(m.kinds, known)
 	for i, h := range m.hosts {
 		for _, p := range h.pods {
 			k := m.kindOf(p.shape)
@@ -36,7 +41,7 @@ func (m *Model) relate() *relations {
 			m.kindOf(p.shape).unplaced++
 		}
 	}
-	r := &relations{byLabel: map[[2]string][]*kind{}, selected: map[string][]*kind{}}
+	r := &relations{all: make([]*kind, 0, len(m.kinds)), byLabel: make(map[[2]string][]*kind, len(m.kinds)), selected: map[string][]*kind{}}
 	repulsions := map[[2]string]*repulsion{}
 	for _, k := range m.kinds {
 		if r.all = append(r.all, k); len(k.ports) > 0 {

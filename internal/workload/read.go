@@ -24,6 +24,8 @@ import (
 // ControllerField selects pods and ReplicaSets by the UID of their controller. A cache needs indexes of this name.
 const ControllerField = "controller"
 
+const podsSampled = 8
+
 var (
 	deploymentKind  = schema.GroupKind{Group: appsv1.GroupName, Kind: "Deployment"}
 	replicaSetKind  = schema.GroupKind{Group: appsv1.GroupName, Kind: "ReplicaSet"}
@@ -82,8 +84,15 @@ func Read(ctx context.Context, reader client.Reader, s *drain.Snapshot, displace
 	}
 	for _, w := range all {
 		err := w.readOwner(ctx, reader)
-		if err == nil && (w.wants == nil || v1alpha1.PhaseOf(s.Node) == v1alpha1.PhaseDraining) {
+		switch {
+		case err != nil:
+		case v1alpha1.PhaseOf(s.Node) == v1alpha1.PhaseDraining:
 			err = w.readPods(ctx, reader)
+		case w.wants == nil:
+			// Before a drain it is enough to know of two Ready pods, and the owner may have thousands.
+			if err = w.readPods(ctx, reader, client.Limit(podsSampled)); err == nil && w.ready < 2 && len(w.pods) >= podsSampled {
+				err = w.readPods(ctx, reader)
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", w, err)
@@ -177,15 +186,16 @@ func (w *Workload) replicaSets(ctx context.Context, reader client.Reader) ([]app
 	return sets.Items, err
 }
 
-func (w *Workload) readPods(ctx context.Context, reader client.Reader) error {
+func (w *Workload) readPods(ctx context.Context, reader client.Reader, limit ...client.ListOption) error {
 	sets, err := w.replicaSets(ctx, reader)
 	controllers := []string{string(w.UID)}
+	w.pods = nil
 	for i := range sets {
 		controllers = append(controllers, string(sets[i].UID))
 	}
 	for _, uid := range controllers {
 		var pods corev1.PodList
-		err = errors.Join(err, reader.List(ctx, &pods, client.MatchingFields{ControllerField: uid}))
+		err = errors.Join(err, reader.List(ctx, &pods, append(limit, client.MatchingFields{ControllerField: uid})...))
 		w.pods = append(w.pods, pods.Items...)
 	}
 	_, w.ready = w.count()
