@@ -104,7 +104,7 @@ lint: ## Run golangci-lint, go vet and actionlint
 CHART_SHARES := config/guard/guard.yaml config/guard/seal.yaml config/guard/surge.yaml config/rbac/cluster_role.yaml \
 	config/rbac/leader_election.yaml config/manager/availability.yaml config/webhook/service.yaml \
 	config/certmanager/certificate.yaml config/selfsigned/secret.yaml config/rbac/webhook_path.yaml \
-	config/guard/webhook_limits.yaml
+	config/guard/webhook_limits.yaml config/guard/placeholders.yaml
 generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's keys and the chart's copies of config/
 	@test -x "$(CONTROLLER_GEN)" || GOBIN="$(CONTROLLER_GEN_DIR)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 	"$(CONTROLLER_GEN)" object paths=./api/...

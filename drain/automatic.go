@@ -28,6 +28,8 @@ func (p Plan) ProtectionsExcept(disposable []string) []Blocker {
 		marker, marked := waitMarker(pod.object, p.now)
 		unsafe, optedOut := findOptOut(pod.object, autoscalerSafeToEvict)
 		switch emptyDirs := slices.DeleteFunc(emptyDirsAtRisk(pod.object), accepted); {
+		case isPlaceholder(pod.object):
+			blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "a placeholder keeps room here for a pod of a node that is draining; wait for that drain"))
 		case marked:
 			blockers = append(blockers, pod.block(v1alpha1.CauseDoNotDisrupt, marker.String()+"; wait for it to finish, or remove that marker"))
 		case optedOut && !daemon(pod.object) && !mirror(pod.object): // cluster-autoscaler ignores the marker on these

@@ -36,6 +36,8 @@ type Move struct {
 	Deadline time.Time
 	// Roll goes with ActionRoll.
 	Roll Roll
+	// Placeholder, if set, keeps room for the pod's replacement, and is to be deleted just before the move takes effect.
+	Placeholder types.NamespacedName
 	// Contested is set if the pod matches several budgets, which the API server reports as an internal error.
 	Contested bool
 	// Budget is the pod's one budget, if the move would use up one of its disruptions.

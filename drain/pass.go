@@ -139,6 +139,7 @@ func (p *Pod) move(action Action, key string) Move {
 func (r *round) send(pod *Pod, move Move) {
 	// A request that hangs causes no watch event, so check on it by timer.
 	r.wakeAt(r.now.Add(slowAfter))
+	move.Placeholder = r.plan.placeholders[pod.object.UID]
 	if pod.ComesBack && pod.Treatment != Terminating {
 		r.BehindSeal = append(r.BehindSeal, move)
 	} else {

@@ -78,6 +78,8 @@ type Plan struct {
 	progress Progress
 	// deferred are the pods that are not to be moved yet.
 	deferred sets.Set[types.UID]
+	// placeholders keep room for the pods with these UIDs.
+	placeholders map[types.UID]types.NamespacedName
 	// protectionEnds is the soonest that a pod's marker runs out.
 	protectionEnds time.Time
 }
@@ -249,5 +251,5 @@ func (s *Snapshot) groupOf(pod *corev1.Pod) Group {
 // couldComeBack reports whether the cordon would not stop the pod's replacement: it tolerates the
 // cordon, or got past it somehow itself.
 func (p Progress) couldComeBack(pod *corev1.Pod) bool {
-	return arrivedAfter(pod, p.Started) || (p.Residents != nil && !p.Residents.Has(pod.UID)) || toleratesNoSchedule(pod, corev1.TaintNodeUnschedulable)
+	return arrivedAfter(pod, p.Started) || (p.Residents != nil && !p.Residents.Has(pod.UID)) || ToleratesCordon(pod)
 }

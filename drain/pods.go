@@ -35,6 +35,8 @@ func whyStays(pod *corev1.Pod, now time.Time) string {
 		return "mirror pod"
 	case daemon(pod):
 		return "DaemonSet"
+	case isPlaceholder(pod):
+		return "placeholder"
 	case skipLabel(pod, now) != "":
 		return "labelled " + skipLabel(pod, now) + "=" + v1alpha1.DrainSkip
 	}
@@ -68,6 +70,11 @@ func critical(pod *corev1.Pod) bool {
 // Own reports whether the pod is a replica of Sundown, which is installed in the namespace.
 func Own(pod *corev1.Pod, namespace string) bool {
 	return pod.Namespace == namespace && pod.Spec.ServiceAccountName == v1alpha1.ServiceAccount
+}
+
+// ToleratesCordon reports whether the scheduler may put the pod on a node that is cordoned.
+func ToleratesCordon(pod *corev1.Pod) bool {
+	return toleratesNoSchedule(pod, corev1.TaintNodeUnschedulable)
 }
 
 func toleratesNoSchedule(pod *corev1.Pod, key string) bool {

@@ -88,7 +88,7 @@ func DescribeReplacement(pod *corev1.Pod) (state, fix string) {
 	case pod.Spec.NodeName != "":
 		return name + " is on node " + pod.Spec.NodeName + " but not Ready", "wait, check that pod"
 	case Unschedulable(pod):
-		return name + " is Pending (" + quoteScheduler(conditionOf(pod, corev1.PodScheduled).Message) + ")", "add a node that it fits on"
+		return name + " is Pending (" + SchedulerSays(pod) + ")", "add a node that it fits on"
 	case len(pod.Spec.SchedulingGates) > 0:
 		return name + " is Pending, held by the scheduling gate " + pod.Spec.SchedulingGates[0].Name, "check whatever should remove that gate"
 	}
@@ -98,6 +98,11 @@ func DescribeReplacement(pod *corev1.Pod) (state, fix string) {
 // Unschedulable reports whether the scheduler has found no node for the pod.
 func Unschedulable(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && conditionOf(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+// SchedulerSays quotes why the scheduler has found no node for the pod.
+func SchedulerSays(pod *corev1.Pod) string {
+	return quoteScheduler(conditionOf(pod, corev1.PodScheduled).Message)
 }
 
 // quoteScheduler shortens a long message by dropping the least useful parts first: the part on preemption,

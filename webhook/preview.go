@@ -27,7 +27,7 @@ func (h *Handler) warnings(ctx context.Context, node *corev1.Node, policy *v1alp
 	if err != nil {
 		return fit([]string{"no plan: " + err.Error()})
 	}
-	lines := p.Notes
+	lines := append(p.Notes, h.warnIfShort(ctx, node, policy)...)
 	if p.Deadline != "" {
 		lines = append(lines, "the deadline ("+p.Deadline+") overrides disruption budgets and do-not-disrupt, and may shorten grace periods")
 	}

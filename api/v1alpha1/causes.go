@@ -30,6 +30,7 @@ const (
 	CauseWindow           Cause = "Window"
 	CauseState            Cause = "State"
 	CauseRescheduling     Cause = "Rescheduling"
+	CauseReplacement      Cause = "Replacement"
 )
 
 // Change is a kind of change, elsewhere in the cluster, that can end a wait. Every node is also looked at again
@@ -74,6 +75,7 @@ var causes = []causeRow{
 	{cause: CauseFinalizer},
 	{cause: CauseLocalData, wokenBy: []Change{VolumeChanged, CopyHolderAdded}},
 	{cause: CauseRescheduling, expected: true},
+	{cause: CauseReplacement, expected: true},
 	{cause: CauseMinNodes, expected: true},
 	{cause: CauseNoRoom, expected: true},
 	{cause: CauseWindow, expected: true},

@@ -89,4 +89,10 @@ type DrainSpec struct {
 	// +kubebuilder:default=false
 	// +optional
 	Surge bool `json:"surge,omitempty"`
+
+	// ReserveRoom makes a drain wait, before it evicts, until the scheduler has found a node for a placeholder
+	// of each pod that has to move. An autoscaler then adds what is missing first.
+	// +kubebuilder:default=false
+	// +optional
+	ReserveRoom bool `json:"reserveRoom,omitempty"`
 }

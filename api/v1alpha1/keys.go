@@ -45,6 +45,8 @@ const (
 	AnnotationUnmanaged = "sundown.dev/unmanaged"
 	// AnnotationUrgent is a Switch that lets a removal start without a slot.
 	AnnotationUrgent = "sundown.dev/urgent"
+	// AnnotationWaitForReplacement is a Switch that stands for the policy's waitForReplacement, for one request.
+	AnnotationWaitForReplacement = "sundown.dev/wait-for-replacement"
 	// AnnotationDiscardLocalData is a Switch that lets the machine go although volumes live on it.
 	AnnotationDiscardLocalData = "sundown.dev/discard-local-data"
 	// AnnotationDeadline holds a Deadline, which overrides the policy's.
@@ -61,6 +63,15 @@ const (
 	DrainSkip = "skip"
 	// DrainWaitCompleted makes a drain wait until the pod has finished.
 	DrainWaitCompleted = "wait-completed"
+)
+
+// The marks of a placeholder pod.
+const (
+	// LabelPlaceholder holds the UID of the controller of the pod that it keeps room for.
+	LabelPlaceholder = "sundown.dev/placeholder"
+	// AnnotationPlaceholderFor holds that pod's namespace/name, and AnnotationPlaceholderNode the name of its node.
+	AnnotationPlaceholderFor  = "sundown.dev/placeholder-for"
+	AnnotationPlaceholderNode = "sundown.dev/placeholder-node"
 )
 
 // AnnotationSurge, on a Deployment's pod template, names the removal that rolled it.

@@ -51,6 +51,7 @@ var nodeKeys = []NodeKey{
 	{Name: AnnotationUnmanaged, Place: Annotation, Writer: Deleters, Protects: true},
 	{Name: AnnotationDeadline, Place: Annotation, Writer: Deleters},
 	{Name: AnnotationUrgent, Place: Annotation, Writer: Deleters},
+	{Name: AnnotationWaitForReplacement, Place: Annotation, Writer: Deleters},
 	{Name: AnnotationDiscardLocalData, Place: Annotation, Writer: Deleters},
 	{Name: AnnotationDoNotDisrupt, Place: Annotation, Writer: Anyone, Protects: true},
 }

@@ -25,6 +25,7 @@ import (
 // +kubebuilder:printcolumn:name="Blocked",type=integer,JSONPath=`.status.blocked`
 // +kubebuilder:printcolumn:name="Priority",type=integer,JSONPath=`.spec.priority`,priority=1
 // +kubebuilder:printcolumn:name="Max-Concurrent",type=string,JSONPath=`.spec.maxConcurrent`,priority=1
+// +kubebuilder:printcolumn:name="Owed",type=integer,JSONPath=`.status.roll.owed`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type TerminationPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -90,6 +91,18 @@ type Settings struct {
 	// +kubebuilder:default=false
 	// +optional
 	WaitForRoom bool `json:"waitForRoom,omitempty"`
+
+	// WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
+	// Unset, a request waits only if it asks to. With false none waits, and the replacements that are owed are given up.
+	// +optional
+	WaitForReplacement *bool `json:"waitForReplacement,omitempty"`
+
+	// RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of it drain at a
+	// time, and a value is finished, replacements included, before the next starts.
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')`,message="must be the key of one node label, with no value, such as topology.kubernetes.io/zone"
+	// +optional
+	RollBy string `json:"rollBy,omitempty"`
 
 	// Drain says how a node is emptied.
 	// +kubebuilder:default={}
@@ -188,6 +201,9 @@ type TerminationPolicyStatus struct {
 	// Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
 	// +optional
 	Blocked int32 `json:"blocked"`
+	// Roll is the one that is running, or else the last.
+	// +optional
+	Roll *Roll `json:"roll,omitempty"`
 	// Conditions holds Ready.
 	// +listType=map
 	// +listMapKey=type

@@ -16,6 +16,7 @@ func Release(node *corev1.Node) (unreadable error) {
 	SetSealed(node, false)
 	SetWaiting(node, false)
 	ClearUrgency(node)
+	delete(node.Annotations, AnnotationWaitForReplacement)
 	SetHeld(node, false)
 	for _, key := range nodeKeys {
 		if key.Writer.Sundown() {

@@ -77,6 +77,10 @@ type Removal struct {
 	AwaitsRollout string `json:"awaitsRollout,omitempty"`
 	// Displaced is kept for a scale-down, from just before its first eviction.
 	Displaced *Displaced `json:"displaced,omitempty"`
+	// JustJoined has, with commas between, the UIDs of the nodes that were created before the drain, but in the same second.
+	JustJoined string `json:"justJoined,omitempty"`
+	// FailedReplacement is set if the node came to replace another, and does not work.
+	FailedReplacement bool `json:"failedReplacement,omitempty"`
 	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
 	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`
 	// Refused is the last refusal that lifted a commit, and Refusals counts them.

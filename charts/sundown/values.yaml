@@ -5,6 +5,8 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+# What the pods of drain.reserveRoom run. Empty means the pause image of Kubernetes.
+placeholderImage: ""
 
 replicas: 2
 # Memory grows with the cluster, so there is no limit to be killed by on the day that it is needed.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/webhookauth"
 )
 
@@ -35,6 +36,7 @@ type flags struct {
 	settle          time.Duration
 	maxSealed       int
 	fallback        time.Duration
+	placeholder     string
 	providers       providerFlags
 	zap             zap.Options
 }
@@ -60,6 +62,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.DurationVar(&f.settle, "settle", 250*time.Millisecond, "how long a seal must have been seen before it is trusted")
 	set.IntVar(&f.maxSealed, "max-sealed", 100, "how many sealed nodes make the next empty one wait; each slows the API server's check of every new pod")
 	set.DurationVar(&f.fallback, "fallback-interval", 10*time.Minute, "how long to wait for a watch event before trying again without one")
+	set.StringVar(&f.placeholder, "placeholder-image", placeholder.DefaultImage, "`image` of the pods that reserve room; the admission policy sundown-placeholders must name it too")
 	f.providers.bind(set)
 	f.zap.BindFlags(set)
 

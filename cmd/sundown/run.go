@@ -70,10 +70,12 @@ func run(ctx context.Context, f flags) error {
 		})),
 		termination.Setup(mgr, termination.Options{
 			Client: clientset, Namespace: f.namespace, Providers: providers, Settle: f.settle, MaxSealed: f.maxSealed, Fallback: f.fallback,
+			PlaceholderImage: f.placeholder,
 		}),
 		policystatus.Setup(mgr, providers),
 		metrics.Register(registry.Registry),
 		registry.Registry.Register(metrics.Nodes{Cached: mgr.GetClient(), Elected: mgr.Elected()}),
+		registry.Registry.Register(metrics.Rolls{Cached: mgr.GetClient(), Elected: mgr.Elected()}),
 		mgr.Add(caches.Shrinker{Cache: mgr.GetCache()}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),

@@ -27,7 +27,7 @@ spec:
         'sundown.dev/sealed', 'sundown.dev/machine'].exists(k,
         object.metadata.?labels[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?labels[?k])) ||
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit', 'sundown.dev/unmanaged',
-        'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/discard-local-data'].exists(k,
+        'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/wait-for-replacement', 'sundown.dev/discard-local-data'].exists(k,
         object.metadata.?annotations[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?k])) ||
         ('sundown.dev/termination' in object.metadata.?finalizers.orValue([])) !=
         (oldObject != null && 'sundown.dev/termination' in oldObject.metadata.?finalizers.orValue([])) ||

@@ -5,3 +5,4 @@ resources:
   - surge.yaml
   - guard.yaml
   - webhook_limits.yaml
+  - placeholders.yaml

@@ -23,6 +23,14 @@ spec:
           annotations:
             summary: A node of policy {{ $labels.policy }} has been {{ $labels.phase }} for over an hour.
             description: kubectl sundown status names the node, what blocks it and how to fix that.
+        - alert: SundownReplacementOverdue
+          expr: max by (policy) (sundown_oldest_replacement_owed_seconds) > 900
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node of policy {{ $labels.policy }} has had no replacement for over 15 minutes.
+            description: The pool is short, and its roll waits. kubectl sundown status says what is missing.
         - alert: SundownProviderFailing
           expr: |
             sum by (provider, call) (rate(sundown_provider_calls_total{result!="ok"}[10m]))

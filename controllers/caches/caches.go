@@ -15,6 +15,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/workload"
 )
 
@@ -51,6 +52,7 @@ func Register(ctx context.Context, c cache.Cache) error {
 	for _, err := range []error{
 		index(ctx, c, &corev1.Pod{}, drain.NodeNameField, func(p *corev1.Pod) string { return p.Spec.NodeName }),
 		index(ctx, c, &corev1.Pod{}, workload.ControllerField, controllerUID[*corev1.Pod]),
+		c.IndexField(ctx, &corev1.Pod{}, placeholder.NodeField, placeholderOf),
 		index(ctx, c, &appsv1.ReplicaSet{}, workload.ControllerField, controllerUID[*appsv1.ReplicaSet]),
 		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
 		index(ctx, c, &corev1.Node{}, PolicyField, func(n *corev1.Node) string { return n.Labels[v1alpha1.LabelPolicy] }),
@@ -60,6 +62,14 @@ func Register(ctx context.Context, c cache.Cache) error {
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// placeholderOf leaves every other pod out of the index.
+func placeholderOf(object client.Object) []string {
+	if pod, ok := object.(*corev1.Pod); ok && placeholder.NodeOf(pod) != "" {
+		return []string{placeholder.NodeOf(pod)}
 	}
 	return nil
 }

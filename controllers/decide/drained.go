@@ -16,6 +16,7 @@ func finishLongWaits(in input) outcome {
 	o := all(
 		blockedBy(drain.HoldBlockers(in.Node, v1alpha1.PreTerminate)...),
 		waitForLocalData(in),
+		waitUntilInRoll(in),
 		in.blockedUntil(leftBy, v1alpha1.CauseLoadBalancer,
 			"load balancers have until "+drain.Clock(leftBy)+" to stop using the node; wait, or lower drain.loadBalancerDelay"),
 		in.blockedUntil(removal.Refused.RetryAt, v1alpha1.CauseProvider, fmt.Sprintf(

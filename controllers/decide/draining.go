@@ -37,7 +37,10 @@ func keepCordoned(in input) outcome {
 }
 
 func evictPods(in input) outcome {
-	return in.withPlan(func(plan drain.Plan) outcome { return evict(in, plan) })
+	return in.withPlan(func(plan drain.Plan) outcome {
+		plan, reserved := reserveRoom(in, plan)
+		return all(reserved, evict(in, plan))
+	})
 }
 
 func evict(in input, plan drain.Plan) outcome {

@@ -7,6 +7,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/text"
 	"github.com/sundown-dev/sundown/statemachine"
 )
@@ -30,7 +31,8 @@ type outcome struct {
 	calls   []Call
 	moves   []drain.Move
 	// running are the moves of earlier decisions that are to go on.
-	running []drain.Target
+	running      []drain.Target
+	placeholders *placeholder.Wanted
 }
 
 type status int
@@ -57,6 +59,7 @@ func all(outcomes ...outcome) (sum outcome) {
 		sum.status, sum.wakeAt = max(sum.status, o.status), drain.Earliest(sum.wakeAt, o.wakeAt)
 		sum.proposal, sum.event = cmp.Or(sum.proposal, o.proposal), cmp.Or(sum.event, o.event)
 		sum.need, sum.question = cmp.Or(sum.need, o.need), cmp.Or(sum.question, o.question)
+		sum.placeholders = cmp.Or(sum.placeholders, o.placeholders)
 		sum.blockers, sum.notices = append(sum.blockers, o.blockers...), append(sum.notices, o.notices...)
 		sum.edits, sum.calls = append(sum.edits, o.edits...), append(sum.calls, o.calls...)
 		sum.moves, sum.running = append(sum.moves, o.moves...), append(sum.running, o.running...)

@@ -23,6 +23,7 @@ var stepsIn = map[statemachine.State][]step{
 	statemachine.Terminable: {
 		skipDrainIfMachineGone,
 		cancelIfIneligible,
+		noteFailedReplacement,
 		waitForPreflight,
 		waitForChecks,
 		waitForSlot,

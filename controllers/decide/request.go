@@ -128,6 +128,7 @@ func cancel(in input, message string) outcome {
 		}
 		if !requestedAgain {
 			d.state.Request = nil
+			delete(d.next.Annotations, v1alpha1.AnnotationWaitForReplacement)
 		} else if hasDeadline && deadline != removal.Deadline.Value {
 			d.next.Annotations[v1alpha1.AnnotationDeadline] = deadline // it came with the new request
 		}

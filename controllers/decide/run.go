@@ -82,6 +82,6 @@ func (r *runner) decision() (Decision, error) {
 	}
 	return Decision{
 		Node: r.in.next, Transition: r.transition, Marked: r.in.marked, Headline: o.event, Blockers: o.blockers, Unanswered: o.keepsBlockers(),
-		Notices: o.notices, Moves: o.moves, Running: o.running, Calls: o.calls, WakeAt: o.wakeAt,
+		Notices: o.notices, Moves: o.moves, Running: o.running, Placeholders: o.placeholders, Calls: o.calls, WakeAt: o.wakeAt,
 	}, nil
 }

@@ -34,7 +34,8 @@ func (in input) preflightChecks() []check {
 func waitForChecks(in input) outcome { return runChecks(in, in.preflightChecks()...) }
 
 func waitForSlot(in input) outcome {
-	return all(in.unreadableSwitch(v1alpha1.AnnotationUrgent, "is ignored"), slot(in, NeedTurn, in.Turn))
+	return all(in.unreadableSwitch(v1alpha1.AnnotationUrgent, "is ignored"), in.unreadableSwitch(v1alpha1.AnnotationWaitForReplacement, "counts as true"),
+		slot(in, NeedTurn, in.Turn))
 }
 
 // slot waits for a yes to NeedTurn or to NeedSlot.
@@ -50,13 +51,19 @@ func slot(in input, question Need, answer *bool) outcome {
 		return need(question)
 	case *answer:
 		return outcome{}
-	case in.OtherScaleDown:
+	case in.Wait.OtherScaleDown:
 		return blockedByOtherScaleDown()
+	case in.Wait.FarBack || in.Wait.Missing != "":
+		return blockedByRoll(in)
 	case in.Policy == nil:
 		fixes = "that policy no longer matches, so wait"
 	}
-	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (maxConcurrent: %s); %s or skip the queue: kubectl annotate node %s %s=true",
-		policy, in.settings().MaxConcurrent, fixes, in.Node.Name, v1alpha1.AnnotationUrgent))
+	limits := "maxConcurrent: " + in.settings().MaxConcurrent.String()
+	if key := in.settings().RollBy; key != "" {
+		limits += ", for one value of " + key + " at a time"
+	}
+	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (%s); %s or skip the queue: kubectl annotate node %s %s=true",
+		policy, limits, fixes, in.Node.Name, v1alpha1.AnnotationUrgent))
 }
 
 // checkRoom is the last look at the rest of the cluster, which may have changed while the node queued.
@@ -88,11 +95,18 @@ func startDrain(in input) outcome {
 		return o
 	}
 	started := *in.state.Removal
-	started.DrainStarted = in.timestamp()
+	if started.DrainStarted = in.timestamp(); in.rollRequest().Waits(in.settings()) {
+		if in.JustJoined == nil {
+			return need(NeedJustJoined)
+		}
+		started.JustJoined = *in.JustJoined
+	}
 	message := fmt.Sprintf("cordoned, with %s to move", text.Count(in.plan(in.Snapshot).Left(), "pod"))
 	if due := started.Due(); !due.IsZero() {
 		message += "; the deadline is " + drain.Clock(due)
 	}
-	recordStart := editStep(func(d *draft) { d.state.Removal.DrainStarted = started.DrainStarted })
+	recordStart := editStep(func(d *draft) {
+		d.state.Removal.DrainStarted, d.state.Removal.JustJoined = started.DrainStarted, started.JustJoined
+	})
 	return propose(statemachine.Admit, statemachine.Facts{PreflightPassed: true, HasSlot: true}, recordStart, cordon, emit("Draining", message))
 }

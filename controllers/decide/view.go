@@ -8,8 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/internal/limiter"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/workload"
 	"github.com/sundown-dev/sundown/statemachine"
 )
@@ -21,6 +23,8 @@ type View struct {
 	Policy *v1alpha1.TerminationPolicy
 	// Namespace is where Sundown is installed.
 	Namespace string
+	// PlaceholderImage is what placeholders run.
+	PlaceholderImage string
 	// Residents are the pods that this process first saw on the draining node; nil before that.
 	Residents sets.Set[types.UID]
 	// Attempts are this removal's evictions so far.
@@ -44,8 +48,8 @@ type View struct {
 	HostPathsInUse []string
 	// Workloads come with the Snapshot of a node that scale-down may remove, or is removing.
 	Workloads []*workload.Workload
-	// OtherScaleDown comes with Turn and Slot. It is set if the answer is no because another scale-down is moving pods.
-	OtherScaleDown bool
+	// Wait comes with Turn and Slot, and explains a no.
+	Wait limiter.Wait
 	// ServesLocalTraffic comes with the Snapshot of a terminable or draining node; see drain.ServesLocalTraffic.
 	ServesLocalTraffic  bool
 	Live                *drain.Snapshot
@@ -53,6 +57,8 @@ type View struct {
 	Turn, Slot, MaySeal *bool
 	Room                *room.Answer
 	LocalData           *[]drain.Blocker
+	Placeholders        *placeholder.State
+	JustJoined          *string
 }
 
 // Need is something that Step has to know before it can decide.
@@ -60,15 +66,17 @@ type Need int
 
 // The needs, each with the field of the View that answers it.
 const (
-	NeedNothing     Need = iota
-	NeedSnapshot         // Snapshot: the node and its pods, from the cache
-	NeedLivePods         // Live: the node's pods, read past every cache
-	NeedLiveVersion      // LiveVersion: the Node's resourceVersion, read past every cache
-	NeedTurn             // Turn: whether a slot is free for the node
-	NeedSlot             // Slot: takes that slot
-	NeedSeal             // MaySeal: takes a place among the sealed nodes
-	NeedRoom             // Room: whether the cluster can do without the node
-	NeedLocalData        // LocalData: the volumes that exist only on the node's machine
+	NeedNothing      Need = iota
+	NeedSnapshot          // Snapshot: the node and its pods, from the cache
+	NeedLivePods          // Live: the node's pods, read past every cache
+	NeedLiveVersion       // LiveVersion: the Node's resourceVersion, read past every cache
+	NeedTurn              // Turn: whether a slot is free for the node
+	NeedSlot              // Slot: takes that slot
+	NeedSeal              // MaySeal: takes a place among the sealed nodes
+	NeedRoom              // Room: whether the cluster can do without the node
+	NeedLocalData         // LocalData: the volumes that exist only on the node's machine
+	NeedPlaceholders      // Placeholders: those that keep room for the node's pods
+	NeedJustJoined        // JustJoined: the nodes that were created in this very second, for the Removal's field of that name
 )
 
 // Decision is what to do about a node.
@@ -97,6 +105,8 @@ type Decision struct {
 	Calls []Call
 	// Running are the moves of earlier decisions that have no answer yet, and are still wanted.
 	Running []drain.Target
+	// Placeholders are those that the node should have; nil if none.
+	Placeholders *placeholder.Wanted
 	// WakeAt is when the decision changes even if no event comes; zero if never.
 	WakeAt time.Time
 }

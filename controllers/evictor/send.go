@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -45,7 +46,9 @@ func (e *Evictor) send(wanted context.Context, move drain.Move) (generation int6
 	case drain.ActionDelete:
 		err = e.delete(ctx, move)
 	case drain.ActionRoll:
-		generation, err = e.roll(ctx, move)
+		if err = e.freeRoom(ctx, move); err == nil {
+			generation, err = e.roll(ctx, move)
+		}
 	}
 	log.FromContext(ctx).V(1).Info("move answered", "action", move.Action, "pod", move.Pod, "refusal", err)
 	return generation, err
@@ -65,9 +68,34 @@ func (e *Evictor) evict(ctx context.Context, move drain.Move) error {
 		left := int64(math.Ceil(time.Until(move.Deadline).Seconds()))
 		eviction.DeleteOptions.GracePeriodSeconds = new(max(min(move.GraceSeconds, left), 1))
 	}
+	// An eviction that is going to be refused must not cost the pod its room.
+	if move.Placeholder.Name != "" {
+		trial := eviction.DeepCopy()
+		trial.DeleteOptions.DryRun = []string{metav1.DryRunAll}
+		if err := e.post(ctx, trial); err != nil {
+			return err
+		}
+	}
+	if err := e.freeRoom(ctx, move); err != nil {
+		return err
+	}
+	return e.post(ctx, eviction)
+}
+
+func (e *Evictor) freeRoom(ctx context.Context, move drain.Move) error {
+	if move.Placeholder.Name == "" {
+		return nil
+	}
+	if err := e.Client.CoreV1().Pods(move.Placeholder.Namespace).Delete(ctx, move.Placeholder.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete its placeholder: %w", err)
+	}
+	return nil
+}
+
+func (e *Evictor) post(ctx context.Context, eviction *policyv1.Eviction) error {
 	// Left to itself, client-go obeys a stale budget's Retry-After ten times over.
 	return e.Client.PolicyV1().RESTClient().Post().MaxRetries(0).
-		AbsPath("/api/v1").Namespace(move.Pod.Namespace).Resource("pods").Name(move.Pod.Name).SubResource("eviction").
+		AbsPath("/api/v1").Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).SubResource("eviction").
 		Body(eviction).Do(ctx).Error()
 }
 

@@ -20,6 +20,9 @@ var (
 		[]string{"policy", "phase", "blocked_by"}, nil)
 )
 
+// scrapeTimeout is for a cache that has not filled yet.
+const scrapeTimeout = 5 * time.Second
+
 // Nodes counts the nodes in the cache at each scrape. Only the leader does, so that sums across replicas are right.
 type Nodes struct {
 	Cached client.Reader
@@ -43,7 +46,7 @@ func (n Nodes) Collect(out chan<- prometheus.Metric) {
 		out <- gauge(leaderDesc, 0)
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	var nodes corev1.NodeList // only read, so a scrape need not copy every node
 	if err := n.Cached.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelPolicy}, client.UnsafeDisableDeepCopy); err != nil {

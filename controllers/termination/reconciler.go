@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/internal/limiter"
+	"github.com/sundown-dev/sundown/controllers/internal/placeholders"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/scaledown"
 )
 
@@ -32,6 +35,8 @@ type reconciler struct {
 	planner *scaledown.Planner
 	waker   *waker
 
+	placeholders *placeholders.Writer
+
 	watchesServices, watchesWorkloads bool
 
 	mu    sync.Mutex
@@ -45,6 +50,8 @@ func newReconciler(options Options, cached client.Client, live client.Reader, ev
 		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback}),
 		limiter: limiter.New(live, w.wake),
 		planner: scaledown.NewPlanner(cached, w.wake),
+
+		placeholders: placeholders.New(cached, w.wake),
 	}
 }
 
@@ -57,8 +64,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.cached.Get(ctx, request.NamespacedName, node); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.forget(request.Name)
+			err = r.syncPlaceholders(ctx, request.Name, nil)
 		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		return reconcile.Result{}, err
 	}
 	r.limiter.Observe(node)
 	state := r.stateOf(node)
@@ -103,7 +111,7 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeSt
 		state.marks = [2]time.Time{state.marks[1], time.Now()}
 	}
 	if !d.Unanswered {
-		waiting := len(d.Blockers) > 0 && d.Blockers[0].Cause == v1alpha1.CauseConcurrency
+		waiting := waitsForLimiter(d)
 		r.limiter.Report(d.Node, limiter.Status{Blocked: len(d.Blockers) > 0 && !waiting, Waiting: waiting, Empty: state.empty})
 	}
 	r.emit(ctx, node, d, state, changed)
@@ -111,7 +119,24 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeSt
 	for _, call := range d.Calls {
 		r.dispatch(ctx, d.Node, &state.calls, call)
 	}
-	return nil
+	return r.syncPlaceholders(ctx, node.Name, d.Placeholders)
+}
+
+func waitsForLimiter(d decide.Decision) bool {
+	if len(d.Blockers) == 0 {
+		return false
+	}
+	cause := d.Blockers[0].Cause
+	return cause == v1alpha1.CauseConcurrency || (cause == v1alpha1.CauseReplacement && v1alpha1.PhaseOf(d.Node) == v1alpha1.PhaseTerminable)
+}
+
+// syncPlaceholders is for every node, and for one that has gone, so that no placeholder outlives its removal.
+func (r *reconciler) syncPlaceholders(ctx context.Context, node string, wanted *placeholder.Wanted) error {
+	existing, err := placeholder.List(ctx, r.cached, r.Namespace, node)
+	if err == nil {
+		r.placeholders.Sync(ctx, node, existing, ptr.Deref(wanted, placeholder.Wanted{}))
+	}
+	return err
 }
 
 // write stores the changes from node to wanted, if there are any, and leaves the stored Node in wanted.

@@ -32,6 +32,8 @@ type Options struct {
 	MaxSealed int
 	// Fallback is how long to wait for a watch event before trying again without one.
 	Fallback time.Duration
+	// PlaceholderImage is what placeholders run, if not the default.
+	PlaceholderImage string
 }
 
 // Setup adds the reconciler to the manager, whose cache must be set up by package caches.

@@ -1,8 +1,10 @@
 package termination
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/workload"
 )
@@ -23,16 +26,20 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, state *nodeS
 		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
 	}
 	view := decide.View{
-		Node:           node,
-		Policy:         v1alpha1.PolicyFor(node, policies.Items),
-		Namespace:      r.Namespace,
-		Residents:      state.initialPods,
-		Attempts:       r.evictor.Attempts(node.Name),
-		Reports:        state.calls.read(),
-		MayMarkAt:      state.marks[0].Add(markEvery),
-		CommittedHere:  v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == state.commit,
-		UnblockedSince: state.unblockedSince,
-		SealHoldsAt:    state.sealHoldsAt,
+		Node:             node,
+		Policy:           v1alpha1.PolicyFor(node, policies.Items),
+		Namespace:        r.Namespace,
+		PlaceholderImage: cmp.Or(r.PlaceholderImage, placeholder.DefaultImage),
+		Residents:        state.initialPods,
+		Attempts:         r.evictor.Attempts(node.Name),
+		Reports:          state.calls.read(),
+		MayMarkAt:        state.marks[0].Add(markEvery),
+		CommittedHere:    v1alpha1.Committed(node) && node.Annotations[v1alpha1.AnnotationCommit] == state.commit,
+		UnblockedSince:   state.unblockedSince,
+		SealHoldsAt:      state.sealHoldsAt,
+	}
+	if view.Policy != nil {
+		r.limiter.ObservePolicy(view.Policy) // its event may not have been handled yet
 	}
 	for {
 		decision, err := decide.Step(time.Now(), view)
@@ -62,11 +69,11 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 		err = r.live.Get(ctx, client.ObjectKeyFromObject(node), &live)
 		view.LiveVersion = live.ResourceVersion
 	case decide.NeedTurn:
-		view.Turn, view.OtherScaleDown = new(r.limiter.SlotIsFree(node, asked.Settings)), r.limiter.WaitsForOtherScaleDown(node)
+		view.Turn, view.Wait = new(r.limiter.SlotIsFree(node, asked.Settings)), r.limiter.WaitOf(node)
 	case decide.NeedSlot:
 		view.Slot = new(false)
 		*view.Slot, err = r.limiter.ClaimSlot(ctx, node, asked.Settings)
-		view.OtherScaleDown = r.limiter.WaitsForOtherScaleDown(node)
+		view.Wait = r.limiter.WaitOf(node)
 	case decide.NeedSeal:
 		view.MaySeal = new(r.limiter.ClaimSeal(node, r.MaxSealed))
 	case decide.NeedRoom:
@@ -75,6 +82,12 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 	case decide.NeedLocalData:
 		view.LocalData = new([]drain.Blocker)
 		*view.LocalData, err = drain.LocalData(ctx, r.cached, node, asked.Settings.Provider)
+	case decide.NeedPlaceholders:
+		if view.Placeholders, err = placeholder.Read(ctx, r.cached, view.Snapshot); err == nil {
+			view.Placeholders.Refusals = r.placeholders.Refusals(node.Name)
+		}
+	case decide.NeedJustJoined:
+		view.JustJoined = new(strings.Join(r.limiter.CreatedSince(time.Now().Truncate(time.Second)), ","))
 	default:
 		err = fmt.Errorf("cannot fetch need %d", asked.Need)
 	}

@@ -58,6 +58,9 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 	if c.kind == listed {
 		return nil
 	}
+	if err := r.wakeDisplacedFrom(ctx, c, q); err != nil {
+		return err
+	}
 	if drain.KeepsCopies(c.object) && (c.kind == created || (c.kind == updated && !drain.KeepsCopies(c.previous))) {
 		return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged, v1alpha1.CopyHolderAdded)
 	}
@@ -91,7 +94,16 @@ func (r *reconciler) wakeIfConcerned(ctx context.Context, q queue, name string) 
 }
 
 func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.TerminationPolicy], q queue) error {
-	if c.kind == listed || (c.kind == updated && c.object.Generation == c.previous.Generation) {
+	if c.kind == deleted {
+		r.limiter.ForgetPolicy(c.object.Name)
+	} else {
+		r.limiter.ObservePolicy(c.object)
+	}
+	switch {
+	case c.kind == listed:
+		return nil
+	case c.kind == updated && c.object.Generation == c.previous.Generation:
+		wakeRolled(q, c.previous.Status.Roll, c.object.Status.Roll)
 		return nil
 	}
 	return r.wakeAll(ctx, q)

@@ -18,6 +18,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 )
 
 // gatherReplacements is how long a node's detail may trail the replacement pod that it names.
@@ -29,10 +30,13 @@ func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q qu
 	} else {
 		r.planner.PodChanged(c.previous, c.object)
 	}
+	pod := c.object
+	if node := placeholder.NodeOf(pod); node != "" && pod.Namespace == r.Namespace {
+		q.AddAfter(requestFor(node), gatherPlaceholders)
+	}
 	if c.kind == listed {
 		return nil
 	}
-	pod := c.object
 	if c.kind == deleted || drain.Unready(pod) || (c.kind == updated && drain.Unready(c.previous)) {
 		wakeNamespaceSoon(q, pod.Namespace)
 	}

@@ -47,7 +47,7 @@ func (r *removal) newMover(g group) *mover {
 		m.refusal = "no other node is in service"
 	}
 	unsuited := filter(g.tolerated, g.tolerated)
-	m.wantsNode = g.origin != evicted && r.couldStay && tolerated(g.tolerations, node.taints, lasting)
+	m.wantsNode = g.origin != evicted && r.couldStay && tolerated(g.tolerations, node.taints, Lasting)
 	if filter(g.selected, g.selected) || unsuited {
 		m.refusal = "no other node matches its node selector, node affinity and tolerations"
 	}

@@ -78,8 +78,8 @@ func tolerated(tolerations []corev1.Toleration, taints []corev1.Taint, counts fu
 	return !untolerated
 }
 
-// lasting is false of the taints that go away by themselves: those for a node's conditions, and for its start-up.
-func lasting(taint *corev1.Taint) bool {
+// Lasting is false of the taints that go away by themselves: those for a node's conditions, and for its start-up.
+func Lasting(taint *corev1.Taint) bool {
 	return !slices.ContainsFunc([]string{
 		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/uninitialized", "karpenter.sh/unregistered",
 		"-taint.cluster-autoscaler.kubernetes.io/", "not-ready", "NotReady", "startup",

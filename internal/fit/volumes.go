@@ -46,7 +46,7 @@ func volumesOf(pod *corev1.Pod, storage Storage) (v podVolumes) {
 		case volume == nil:
 			v.unknown = fmt.Sprintf("its claim %s is not bound to a volume, so where it can run is not known", claim)
 		default:
-			v.selectors = append(v.selectors, selectorsOf(volume)...)
+			v.selectors = append(v.selectors, SelectorsOf(volume)...)
 		}
 		if volume != nil && volume.Spec.CSI != nil {
 			if v.attachments == nil {
@@ -66,8 +66,8 @@ var zoneLabels = [][2]string{
 	{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone}, {corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaRegion},
 }
 
-// selectorsOf returns the volume's node affinity, and its zone labels as further selectors.
-func selectorsOf(volume *corev1.PersistentVolume) (selectors []*corev1.NodeSelector) {
+// SelectorsOf returns the volume's node affinity, and its zone labels as further selectors.
+func SelectorsOf(volume *corev1.PersistentVolume) (selectors []*corev1.NodeSelector) {
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 		selectors = append(selectors, affinity.Required)
 	}

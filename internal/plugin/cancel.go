@@ -76,6 +76,7 @@ func withdrawRequest(node *corev1.Node) error {
 		return errNotLeaving
 	}
 	delete(node.Labels, v1alpha1.LabelPhase)
+	delete(node.Annotations, v1alpha1.AnnotationWaitForReplacement)
 	v1alpha1.ClearUrgency(node)
 	return nil
 }

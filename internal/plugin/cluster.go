@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -82,7 +83,7 @@ func (c *cluster) edit(ctx context.Context, target *corev1.Node, change func(*co
 			return apierrors.NewNotFound(corev1.Resource("nodes"), target.Name)
 		}
 		node := stored.DeepCopy()
-		if err := change(node); err != nil {
+		if err := change(node); err != nil || equality.Semantic.DeepEqual(node, stored) {
 			return err
 		}
 		return c.Patch(ctx, node, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}), options...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,18 +18,19 @@ import (
 )
 
 type deleteOptions struct {
-	now, wait bool
-	timeout   time.Duration
+	now, wait, replacement bool
+	timeout                time.Duration
 }
 
 func (a *app) delete() *cobra.Command {
 	var o deleteOptions
 	cmd := &cobra.Command{
-		Use:     "delete (NODE... | -l SELECTOR)",
-		Short:   "Drain and remove nodes, and follow them until they are gone",
-		Long:    "Drain and remove nodes, and follow them until they are gone.\n\n" + exitCodes,
-		Example: "  kubectl sundown delete worker-1\n  kubectl sundown delete -l pool=old --deadline=30m --timeout=2h",
-		Args:    a.requireNodes,
+		Use:   "delete (NODE... | -l SELECTOR)",
+		Short: "Drain and remove nodes, and follow them until they are gone",
+		Long:  "Drain and remove nodes, and follow them until they are gone.\n\n" + exitCodes,
+		Example: "  kubectl sundown delete worker-1\n  kubectl sundown delete -l pool=old --deadline=30m --timeout=2h\n" +
+			"  kubectl sundown delete -l pool=workers --wait-for-replacement",
+		Args: a.requireNodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			annotations, err := deadlineAnnotation(cmd)
 			if err != nil {
@@ -37,8 +39,11 @@ func (a *app) delete() *cobra.Command {
 			if o.now {
 				annotations[v1alpha1.AnnotationUrgent] = "true"
 			}
+			if cmd.Flags().Changed("wait-for-replacement") {
+				annotations[v1alpha1.AnnotationWaitForReplacement] = strconv.FormatBool(o.replacement)
+			}
 			return a.follow(cmd.Context(), args, followOptions{
-				timeout: o.timeout, noWait: !o.wait,
+				timeout: o.timeout, noWait: !o.wait, replacements: o.replacement,
 				request: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
 					return c.request(ctx, node, annotations, deleteOptionsFor(node, all))
 				},
@@ -48,6 +53,8 @@ func (a *app) delete() *cobra.Command {
 	cmd.Flags().String("deadline", "", "Override PodDisruptionBudgets to finish by then: a duration or an RFC 3339 time")
 	cmd.Flags().BoolVar(&o.now, "now", false, "Start without waiting for a slot; PodDisruptionBudgets and grace periods still apply")
 	cmd.Flags().BoolVar(&o.wait, "wait", true, "Follow the nodes until they are gone")
+	cmd.Flags().BoolVar(&o.replacement, "wait-for-replacement", false,
+		"Keep each node's slot until a new node is Ready, and return only then; =false overrides a policy that waits")
 	timeoutFlag(cmd, &o.timeout)
 	return cmd
 }
@@ -87,7 +94,7 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 	if why := whyUnmanaged(node); why != "" {
 		return fmt.Errorf("it is unmanaged (%s), so deleting it would not drain it", why)
 	}
-	store := func(options ...client.PatchOption) error {
+	store := func(annotations map[string]string, options ...client.PatchOption) error {
 		if len(annotations) == 0 {
 			return nil
 		}
@@ -101,14 +108,20 @@ func (c *cluster) request(ctx context.Context, node *corev1.Node, annotations ma
 		err = c.checkDeleteIsSafe(ctx, node)
 	}
 	if err = ignoreConverted(err); err == nil {
-		err = store(client.DryRunAll)
+		err = store(annotations, client.DryRunAll)
+	}
+	// This goes before the delete, or the node could start without waiting. Left behind, it only makes a later removal wait.
+	if err == nil && v1alpha1.ReadSwitch(annotations, v1alpha1.AnnotationWaitForReplacement) == v1alpha1.On {
+		if err = c.checkMayWait(ctx, node); err == nil {
+			err = store(map[string]string{v1alpha1.AnnotationWaitForReplacement: "true"})
+		}
 	}
 	if err == nil {
 		err = ignoreConverted(c.Delete(ctx, node.DeepCopy(), options))
 	}
 	// After the delete, since a deadline on a node that is not leaving would silently apply to its next removal.
 	if err == nil {
-		err = store()
+		err = store(annotations)
 	}
 	return client.IgnoreNotFound(err)
 }

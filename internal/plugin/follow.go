@@ -22,6 +22,8 @@ type followOptions struct {
 	// request, if set, is called for each node once the watch is open.
 	request func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error
 	noWait  bool
+	// replacements is set to wait for those too.
+	replacements bool
 }
 
 func (a *app) follow(ctx context.Context, args []string, f followOptions) error {
@@ -77,7 +79,7 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 		return exit(ExitError)
 	}
 
-	code, err := a.watchUntilDone(ctx, w, t, f)
+	code, err := a.watchUntilDone(ctx, c, w, t, f)
 	switch {
 	case err != nil:
 		return err
@@ -87,7 +89,7 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	return exit(code)
 }
 
-func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object], t *tracker, f followOptions) (ExitCode, error) {
+func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[client.Object], t *tracker, f followOptions) (ExitCode, error) {
 	limited := ctx
 	if f.timeout > 0 {
 		var cancel context.CancelFunc
@@ -101,6 +103,12 @@ func (a *app) watchUntilDone(ctx context.Context, w *await.Watch[client.Object],
 	t.startDisplay(view)
 	_, err := w.Until(limited, condition)
 	view.close()
+	if gone := t.deletedNodes(); err == nil && f.replacements && !f.noWait && len(gone) > 0 {
+		if err = a.awaitReplacements(limited, c, gone); errors.Is(err, context.DeadlineExceeded) {
+			printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The nodes have gone, but not every replacement is Ready; see kubectl sundown status.", f.timeout))
+			return ExitTimeout, nil
+		}
+	}
 
 	switch {
 	case ctx.Err() != nil:

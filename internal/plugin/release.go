@@ -9,9 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
@@ -45,7 +48,7 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 	}
 	a.warnIfNone(nodes, missing)
 
-	released := false
+	released := sets.New[string]()
 	err = each(nodes, func(node *corev1.Node) error {
 		var unreadable error
 		err := c.edit(ctx, node, func(n *corev1.Node) error {
@@ -69,13 +72,32 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 		case err == nil:
 			printLine(a.Out, "node/"+node.Name+" released")
 		}
-		released = released || err == nil
+		if err == nil {
+			released.Insert(node.Name)
+		}
 		return err
 	})
-	if leading, _ := c.hasLeader(ctx); released && leading {
+	if len(released) == 0 {
+		return errors.Join(err, notFound(missing))
+	}
+	if problem := c.deletePlaceholders(ctx, released); problem != nil {
+		printLine(a.ErrOut, "Warning: any placeholder pods of these nodes are left: "+problem.Error())
+	}
+	if leading, _ := c.hasLeader(ctx); leading {
 		printLine(a.ErrOut, "Warning: Sundown is running, and will again manage every node that a policy matches; to exclude one, annotate it "+v1alpha1.AnnotationUnmanaged+"=true")
 	}
 	return errors.Join(err, notFound(missing))
+}
+
+func (c *cluster) deletePlaceholders(ctx context.Context, nodes sets.Set[string]) error {
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, client.InNamespace(c.namespace), client.HasLabels{v1alpha1.LabelPlaceholder})
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; nodes.Has(placeholder.NodeOf(pod)) {
+			err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, pod)))
+		}
+	}
+	return err
 }
 
 // checkSafeToRelease returns an error that says what releasing the node would lose, if anything.

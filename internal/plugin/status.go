@@ -11,15 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/await"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
 type statusReport struct {
 	Nodes    []nodeStatus `json:"nodes"`
+	Rolls    []rollStatus `json:"rolls,omitempty"`
 	Problems []string     `json:"problems,omitempty"`
 }
 
@@ -47,22 +50,32 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 	if err != nil {
 		return err
 	}
-	b := &statusTable{podIndex: newPodIndex(), selected: selected, nodes: map[string]*corev1.Node{}}
-	w, err := await.Start(ctx, await.Merge(c.nodesNamed(selected.names), b.source(c, selected.names)), b.observe)
+	b := &statusTable{podIndex: newPodIndex(), selected: selected, nodes: map[string]*corev1.Node{}, policies: sets.New[string]()}
+	sources := await.Merge(c.nodesNamed(selected.names), b.source(c, selected.names))
+	// Rolls go with the table, and stay out of what scripts read.
+	showsRolls := !o.output.structured() && o.output.chosen != "name" && !o.noHeaders
+	if showsRolls && o.watch {
+		sources = await.Merge(sources, ifPermitted(await.Objects[client.Object](c, &v1alpha1.TerminationPolicyList{}), func() {}))
+	}
+	w, err := await.Start(ctx, sources, b.observe)
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
 
-	report := statusReport{Nodes: b.all(), Problems: append(c.problems(ctx), c.policyProblems(ctx)...)}
-	show := a.statusPrinter(o)
+	rolls, problems := c.policyStatus(ctx)
+	report := statusReport{Nodes: b.all(), Rolls: b.concerning(rolls), Problems: append(c.problems(ctx), problems...)}
+	show, rollLines := a.statusPrinter(o), rollPrinter{print: func(line string) { printLine(a.Out, line) }, shown: map[string]string{}}
 	if o.output.structured() && !o.watch {
 		err = encode(a.Out, o.output, report)
 	} else {
 		for _, problem := range report.Problems {
 			printLine(a.ErrOut, "Warning: "+problem)
 		}
-		err = show(report.Nodes)
+		if err = show(report.Nodes); showsRolls && len(report.Rolls) > 0 {
+			printLine(a.Out, "")
+			rollLines.show(report.Rolls)
+		}
 	}
 	missing := slices.DeleteFunc(slices.Clone(selected.names), func(name string) bool { return b.nodes[name] != nil })
 	if len(report.Nodes)+len(missing) == 0 && !o.output.structured() {
@@ -71,11 +84,15 @@ func (a *app) runStatus(ctx context.Context, args []string, o statusOptions) err
 	if err = errors.Join(err, notFound(missing)); err != nil || !o.watch {
 		return err
 	}
-	b.shown = map[string]nodeStatus{}
+	b.shown, b.rolls = map[string]nodeStatus{}, nil
 	for _, status := range report.Nodes {
 		b.shown[status.Name] = status
 	}
-	_, err = w.Until(ctx, func(await.State[client.Object]) (bool, error) { return false, show(b.takeChanges()) })
+	_, err = w.Until(ctx, func(await.State[client.Object]) (bool, error) {
+		rollLines.show(b.concerning(b.rolls))
+		b.rolls = nil
+		return false, show(b.takeChanges())
+	})
 	return err
 }
 
@@ -86,6 +103,15 @@ type statusTable struct {
 	nodes    map[string]*corev1.Node
 	shown    map[string]nodeStatus
 	changed  []nodeStatus
+	// rolls have changed, and policies are those of the nodes that have been shown.
+	rolls    []rollStatus
+	policies sets.Set[string]
+}
+
+// concerning keeps the rolls of the selected nodes' policies, or all if there is no selection.
+func (b *statusTable) concerning(rolls []rollStatus) []rollStatus {
+	all := len(b.selected.names) == 0 && b.selected.selector.Empty()
+	return slices.DeleteFunc(rolls, func(r rollStatus) bool { return !all && len(b.policies) > 0 && !b.policies.Has(r.Policy) })
 }
 
 func (b *statusTable) observe(e event) {
@@ -95,12 +121,15 @@ func (b *statusTable) observe(e event) {
 		if node := b.nodes[object.Spec.NodeName]; node != nil {
 			b.record(b.describe(node))
 		}
+	case *v1alpha1.TerminationPolicy:
+		b.rolls = append(b.rolls, rollsOf([]v1alpha1.TerminationPolicy{*object})...)
 	case *corev1.Node:
 		// A node that stops matching gets a last row, which shows why.
 		if b.nodes[object.Name] != nil || b.selected.matches(object) {
 			status := b.describe(object)
 			status.Deleted = e.Type == await.Gone
 			b.record(status)
+			b.policies.Insert(status.Policy)
 		}
 		if b.nodes[object.Name] = object; e.Type == await.Gone || !b.selected.matches(object) {
 			delete(b.nodes, object.Name)

@@ -117,6 +117,15 @@ func (t *tracker) done(await.State[client.Object]) (bool, error) {
 	return !slices.ContainsFunc(t.followed, func(f *followed) bool { return f.outcome == "" }), nil
 }
 
+func (t *tracker) deletedNodes() (nodes []*corev1.Node) {
+	for _, f := range t.followed {
+		if f.outcome == deleted {
+			nodes = append(nodes, f.node)
+		}
+	}
+	return nodes
+}
+
 func (t *tracker) anyCancelled() bool {
 	return slices.ContainsFunc(t.followed, func(f *followed) bool { return f.outcome == cancelled })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/roll"
 	"github.com/sundown-dev/sundown/internal/text"
 	"github.com/sundown-dev/sundown/placement"
 )
@@ -45,6 +46,9 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 	if v1alpha1.TakenOver(node) {
 		p.Notes = append(p.Notes, text.Line(fmt.Sprintf(
 			"another machine has taken over this Node since its removal was requested, so a delete now removes that one (%s)", v1alpha1.MachineOf(node))))
+	}
+	if r := policy.Status.Roll; r.Running() && r.Owed > 0 && !p.started() && !v1alpha1.Urgent(node) && roll.RequestOf(node, nil).Waits(policy.Spec.Settings) {
+		p.Notes = append(p.Notes, "policy "+policy.Name+" is still owed replacements, and each takes a slot; kubectl sundown status shows what is missing")
 	}
 	if !p.started() {
 		unplaced, err := drain.UnplacedVolumes(ctx, reader, node, policy.Spec.Provider)

@@ -50,6 +50,10 @@ spec:
       name: Max-Concurrent
       priority: 1
       type: string
+    - jsonPath: .status.roll.owed
+      name: Owed
+      priority: 1
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -131,6 +135,12 @@ spec:
                     - message: must be a duration that is not negative, in h, m, s
                         or ms, such as 90s, 15m or 1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                  reserveRoom:
+                    default: false
+                    description: |-
+                      ReserveRoom makes a drain wait, before it evicts, until the scheduler has found a node for a placeholder
+                      of each pod that has to move. An autoscaler then adds what is missing first.
+                    type: boolean
                   stuckAfter:
                     default: 1m
                     description: StuckAfter is how long to wait for a pod past the
@@ -261,6 +271,16 @@ spec:
                 - AWS
                 - HTTP
                 type: string
+              rollBy:
+                description: |-
+                  RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of it drain at a
+                  time, and a value is finished, replacements included, before the next starts.
+                maxLength: 317
+                type: string
+                x-kubernetes-validations:
+                - message: must be the key of one node label, with no value, such
+                    as topology.kubernetes.io/zone
+                  rule: self.matches('^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
               underutilized:
                 description: Underutilized turns on the marking of nodes that do little,
                   and their removal.
@@ -395,6 +415,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              waitForReplacement:
+                description: |-
+                  WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
+                  Unset, a request waits only if it asks to. With false none waits, and the replacements that are owed are given up.
+                type: boolean
               waitForRoom:
                 default: false
                 description: WaitForRoom makes a request wait until the node's pods
@@ -483,6 +508,134 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              roll:
+                description: Roll is the one that is running, or else the last.
+                properties:
+                  current:
+                    description: Current is the label, as key=value, of the nodes
+                      whose turn it is under rollBy.
+                    type: string
+                  done:
+                    description: Done counts the nodes that have gone, and for which
+                      no replacement is owed.
+                    format: int32
+                    type: integer
+                  finished:
+                    description: Finished is set once no node is waiting or leaving,
+                      and no replacement is owed. The next removal starts another
+                      roll.
+                    format: date-time
+                    type: string
+                  leaving:
+                    description: Leaving counts those that are draining or drained,
+                      and Waiting those that have not started.
+                    format: int32
+                    type: integer
+                  nodes:
+                    description: Nodes are those that are leaving or are owed a replacement,
+                      and those that were replaced most recently.
+                    items:
+                      description: RolledNode is one node of a Roll. It is written
+                        before the node's commit, and outlives the Node.
+                      properties:
+                        drainStarted:
+                          description: DrainStarted tells this removal of the node
+                            from any other. Only a node that was created since can
+                            replace it.
+                          format: date-time
+                          type: string
+                        missing:
+                          type: string
+                        name:
+                          type: string
+                        needsReplacement:
+                          description: NeedsReplacement is set if it keeps its slot
+                            until it has one.
+                          type: boolean
+                        notReplacedBy:
+                          description: NotReplacedBy are nodes that look new enough,
+                            but were there before it or have replaced another.
+                          items:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        owedSince:
+                          description: OwedSince and Missing are set while it has
+                            gone and has no replacement.
+                          format: date-time
+                          type: string
+                        replacedBy:
+                          description: ReplacedBy takes pods in its place. If that
+                            stops being true during the roll, a replacement is owed
+                            again.
+                          properties:
+                            name:
+                              type: string
+                            uid:
+                              description: |-
+                                UID is a type that holds unique ID values, including UUIDs.  Because we
+                                don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                                intent and helps make sure that UIDs and names do not get conflated.
+                              type: string
+                          required:
+                          - name
+                          - uid
+                          type: object
+                        rollBy:
+                          description: RollBy is its label as key=value, unless it
+                            was urgent.
+                          type: string
+                        taints:
+                          description: Taints are the keys of the node's own taints,
+                            which its replacement may have too.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          type: string
+                      required:
+                      - drainStarted
+                      - name
+                      - uid
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  owed:
+                    description: Owed counts those that have gone, and have no replacement
+                      that takes pods. OwedSince is the earliest of their times.
+                    format: int32
+                    type: integer
+                  owedSince:
+                    format: date-time
+                    type: string
+                  poolSize:
+                    description: PoolSize is how many nodes the policy will have with
+                      its replacements. A percentage in maxConcurrent is of that.
+                    format: int32
+                    type: integer
+                  started:
+                    format: date-time
+                    type: string
+                  waiting:
+                    format: int32
+                    type: integer
+                required:
+                - done
+                - leaving
+                - owed
+                - poolSize
+                - started
+                - waiting
+                type: object
               terminable:
                 format: int32
                 type: integer

@@ -62,6 +62,9 @@ spec:
             {{- if not .Values.certManager.enabled }}
             - --webhook-self-signed
             {{- end }}
+            {{- with .Values.placeholderImage }}
+            - {{ print "--placeholder-image=" . | quote }}
+            {{- end }}
             {{- with $aws.clusterName }}
             - {{ print "--aws-cluster-name=" . | quote }}
             {{- end }}

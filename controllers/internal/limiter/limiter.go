@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/roll"
 )
 
 // Limiter is safe for concurrent use. A grant is for a write that carries that resourceVersion of the node.
@@ -27,7 +29,7 @@ type Limiter struct {
 
 // New returns a Limiter that knows of no node.
 func New(live client.Reader, wake func(node string)) *Limiter {
-	return &Limiter{live: live, wake: wake, view: view{entries: map[string]*entry{}, pools: map[string]*pool{}}}
+	return &Limiter{live: live, wake: wake, view: view{entries: map[string]*entry{}, pools: map[string]*pool{}, policies: map[string]*v1alpha1.TerminationPolicy{}}}
 }
 
 // Observe takes note of a node. One that is no newer than the last is ignored.
@@ -56,7 +58,7 @@ func (l *Limiter) Forget(node string) {
 // SlotIsFree reports whether the node may drain, and grants nothing.
 func (l *Limiter) SlotIsFree(node *corev1.Node, settings v1alpha1.Settings) (free bool) {
 	l.update(node, func(e *entry) {
-		l.pools[e.policy].settings = &settings
+		l.configure(e.policy, settings)
 		free = l.ask(e, drainNode, 0)
 	})
 	return free
@@ -67,13 +69,19 @@ func (l *Limiter) ClaimSlot(ctx context.Context, node *corev1.Node, settings v1a
 	if !l.SlotIsFree(node, settings) {
 		return false, nil
 	}
-	var limited bool
-	l.update(node, func(e *entry) { limited = settings.Slots(l.pools[e.policy].size) < l.pools[e.policy].size })
+	var limited, waits bool
+	l.update(node, func(e *entry) {
+		limited, waits = settings.RollBy != "" || l.balanceOf(e.policy).slots < l.pools[e.policy].size, e.waitsForReplacements
+	})
 	var draining []metav1.PartialObjectMetadata
-	if limited {
+	if policy := node.Labels[v1alpha1.LabelPolicy]; limited || waits {
 		l.granting.Lock()
 		defer l.granting.Unlock()
-		if draining, err = l.listDraining(ctx, node.Labels[v1alpha1.LabelPolicy]); err != nil {
+		// In this order, since a node is in its policy's account before it stops draining.
+		if draining, err = l.listDraining(ctx, policy); err == nil && waits {
+			err = l.readPolicy(ctx, policy)
+		}
+		if err != nil {
 			return false, err
 		}
 	}
@@ -82,7 +90,11 @@ func (l *Limiter) ClaimSlot(ctx context.Context, node *corev1.Node, settings v1a
 			seen := l.entries[n.Name]
 			return seen != nil && seen.policy == e.policy && seen.holds(drainNode)
 		})
-		granted = l.claim(e, drainNode, len(unseen))
+		count := len(unseen)
+		if e.group != "" && slices.ContainsFunc(unseen, func(n metav1.PartialObjectMetadata) bool { return roll.GroupOf(n.Labels, false, settings) != e.group }) {
+			count = l.balanceOf(e.policy).slots
+		}
+		granted = l.claim(e, drainNode, count)
 	})
 	return granted, nil
 }
@@ -107,10 +119,51 @@ func (l *Limiter) ReleaseMovePods(node *corev1.Node) {
 	l.update(node, func(e *entry) { e.granted[movePods] = false })
 }
 
-// WaitsForOtherScaleDown reports whether that is why the node gets no slot.
-func (l *Limiter) WaitsForOtherScaleDown(node *corev1.Node) (waits bool) {
-	l.update(node, func(e *entry) { waits = l.waitsForOtherScaleDown(e) })
-	return waits
+// WaitOf says why the node gets no slot.
+func (l *Limiter) WaitOf(node *corev1.Node) (wait Wait) {
+	l.update(node, func(e *entry) { wait = l.waitOf(e) })
+	return wait
+}
+
+// CreatedSince lists, sorted, the UIDs of the nodes whose creation time is no earlier than that.
+func (l *Limiter) CreatedSince(t time.Time) (uids []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		if !e.created.Before(t) {
+			uids = append(uids, string(e.uid))
+		}
+	}
+	slices.Sort(uids)
+	return uids
+}
+
+// ObservePolicy takes note of a policy's roll. A policy that is no newer than the last is ignored.
+func (l *Limiter) ObservePolicy(policy *v1alpha1.TerminationPolicy) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if last := l.policies[policy.Name]; last != nil {
+		if order, err := resourceversion.CompareResourceVersion(policy.ResourceVersion, last.ResourceVersion); err == nil && order <= 0 {
+			return
+		}
+	}
+	l.policies[policy.Name] = policy
+	l.rollChanged(policy.Name)
+}
+
+// ForgetPolicy takes note that a policy is gone.
+func (l *Limiter) ForgetPolicy(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.policies, name)
+	l.rollChanged(name)
+}
+
+func (l *Limiter) rollChanged(policy string) {
+	if p := l.pools[policy]; p != nil {
+		p.balance = nil
+		l.wakeAllowed()
+	}
 }
 
 // ask says yes again after a grant, since the write may have failed.
@@ -141,6 +194,18 @@ func (l *Limiter) listDraining(ctx context.Context, policy string) ([]metav1.Par
 	return nodes.Items, nil
 }
 
+// readPolicy lists, since Sundown may not get a policy.
+func (l *Limiter) readPolicy(ctx context.Context, name string) error {
+	var policies v1alpha1.TerminationPolicyList
+	if err := l.live.List(ctx, &policies, client.MatchingFields{metav1.ObjectNameField: name}); err != nil {
+		return fmt.Errorf("read the replacements that policy %s is owed: %w", name, err)
+	}
+	for i := range policies.Items {
+		l.ObservePolicy(&policies.Items[i])
+	}
+	return nil
+}
+
 // update changes a copy of the node's entry and stores it. It does nothing if a newer version is known, which has an event of its own.
 func (l *Limiter) update(node *corev1.Node, change func(*entry)) {
 	l.mu.Lock()
@@ -166,17 +231,30 @@ func (l *Limiter) update(node *corev1.Node, change func(*entry)) {
 // wakeAllowed wakes the waiting nodes at the head of each queue.
 func (l *Limiter) wakeAllowed() {
 	maps.DeleteFunc(l.pools, func(_ string, p *pool) bool { return p.size == 0 })
-	for _, p := range l.pools {
-		for a, queue := range p.queues {
-			for _, e := range queue {
-				if !l.allows(e, action(a), 0) {
-					break
-				}
-				if e.Waiting {
-					e.Waiting = false
-					l.wake(e.name)
-				}
-			}
+	for policy, p := range l.pools {
+		l.wakeHead(p.queues[sealNode], sealNode)
+		l.wakeHead(p.queues[movePods], movePods)
+		if p.settings == nil {
+			continue
+		}
+		owed := l.balanceOf(policy).owed
+		if l.wakeHead(l.nextGroup(policy, p.queues[drainNode], owed), drainNode); len(owed) > 0 {
+			l.wakeHead(l.nextGroup(policy, p.unhindered, nil), drainNode)
+		}
+		for _, node := range l.outOfDate(policy) {
+			l.wake(node)
+		}
+	}
+}
+
+func (l *Limiter) wakeHead(queue []*entry, a action) {
+	for _, e := range queue {
+		if !l.allows(e, a, 0) {
+			return
+		}
+		if e.Waiting {
+			e.Waiting = false
+			l.wake(e.name)
 		}
 	}
 }

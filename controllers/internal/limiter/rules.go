@@ -18,10 +18,11 @@ const (
 // allows reports whether the node may start the action. unseen counts the draining nodes of its policy
 // that the API server has shown and the view has not. Every limit is a case here.
 func (v *view) allows(e *entry, a action, unseen int) bool {
-	inPolicy, inCluster := v.before(e, a)
-	switch pool := v.pools[e.policy]; a {
-	case drainNode:
-		return pool.settings != nil && inPolicy+unseen < pool.settings.Slots(pool.size) && !v.waitsForOtherScaleDown(e)
+	pool := v.pools[e.policy]
+	if a == drainNode {
+		return pool.settings != nil && v.hasTurn(e) && v.slotsBefore(e)+unseen < v.balanceOf(e.policy).slots && !v.waitsForOtherScaleDown(e)
+	}
+	switch inPolicy, inCluster := v.before(e, a); a {
 	case sealNode:
 		// The API server checks every new pod against each sealed node. A policy may always have
 		// one, so that another's stuck provider cannot stop it.
@@ -52,9 +53,12 @@ func (e *entry) movesPods() bool {
 	return e.reason.OneAtATime && !e.takenOver && (!e.Empty || e.verifying)
 }
 
-// compare is the order of every queue: by reason, and then the oldest first.
-func compare(a, b *entry) int {
-	return cmp.Or(a.reason.QueueRank-b.reason.QueueRank, a.since.Compare(b.since), cmp.Compare(a.name, b.name))
+// order is that of the action's queue: by reason, and then the oldest first. The queue for slots keeps each rollBy group together.
+func (a action) order(x, y *entry) int {
+	if a == drainNode && x.group != y.group {
+		return cmp.Compare(x.group, y.group)
+	}
+	return cmp.Or(x.reason.QueueRank-y.reason.QueueRank, x.since.Compare(y.since), cmp.Compare(x.name, y.name))
 }
 
 // holds reports whether the node counts against the action's limit.

@@ -91,7 +91,7 @@ func TestAllows(t *testing.T) {
 				other.name = fmt.Sprint("other-", i)
 				v.replace(nil, &other)
 			}
-			v.pools[tc.node.policy].settings = new(maxConcurrent(cmp.Or(tc.maxConcurrent, "1")))
+			v.configure(tc.node.policy, maxConcurrent(cmp.Or(tc.maxConcurrent, "1")))
 
 			require.Equal(t, tc.want, v.allows(&tc.node, tc.action, tc.unseen))
 		})

@@ -6,9 +6,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/reasons"
+	"github.com/sundown-dev/sundown/internal/roll"
 )
 
 // Status is what the Node does not say for certain, and its last decision does.
@@ -24,10 +27,16 @@ type Status struct {
 // entry is one version of a node.
 type entry struct {
 	name, version, policy string
+	uid                   types.UID
+	labels                map[string]string
 	reason                reasons.Rules
-	since                 time.Time
+	request               roll.Request
+	created, since        time.Time
 
-	terminable, draining, cordoned, sealed, urgent, verifying, takenOver bool
+	terminable, draining, cordoned, sealed, urgent, verifying, takenOver, ready bool
+	// group and waitsForReplacements are what the pool's settings make of it.
+	group                string
+	waitsForReplacements bool
 	// waitsForSlot is set if its last decision left it terminable and Waiting.
 	waitsForSlot bool
 	Status
@@ -41,13 +50,14 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 	phase := v1alpha1.PhaseOf(node)
 	e := &entry{
 		name: node.Name, version: node.ResourceVersion, policy: node.Labels[v1alpha1.LabelPolicy], reason: reasons.Of(state.Removal), since: state.Since,
+		uid: node.UID, labels: node.Labels, request: roll.RequestOf(node, state.Removal), created: node.CreationTimestamp.Time, ready: v1alpha1.NodeReady(node),
 		terminable: err == nil && phase == v1alpha1.PhaseTerminable && (state.Request != nil || state.Removal != nil),
 		draining:   state.Phase == v1alpha1.PhaseDraining, sealed: v1alpha1.Sealed(node), urgent: v1alpha1.Urgent(node),
 		// After a cancel, the slot is free once the node has been put back.
 		cordoned: phase.Disruptive() || state.Phase.Disruptive(),
 	}
 	if state.Request != nil {
-		e.reason, e.since = reasons.Requested, state.Request.At
+		e.reason, e.since, e.request = reasons.Requested, state.Request.At, roll.RequestOf(node, nil)
 	} else if state.Removal != nil {
 		e.since, e.verifying, e.takenOver = state.Removal.At, state.Removal.Displaced != nil, state.Removal.TakenOverBy != nil
 	}
@@ -61,14 +71,14 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 
 // position is all that matters of a node to the others.
 type position struct {
-	policy        string
-	since         time.Time
-	movesPods     bool
-	holds, queued [actionCount]bool
+	policy, group                          string
+	since                                  time.Time
+	movesPods, waitsForReplacements, ready bool
+	holds, queued                          [actionCount]bool
 }
 
 func (e *entry) position() position {
-	s := position{policy: e.policy, since: e.since, movesPods: e.movesPods()}
+	s := position{policy: e.policy, group: e.group, since: e.since, movesPods: e.movesPods(), waitsForReplacements: e.waitsForReplacements, ready: e.ready}
 	for a := range actionCount {
 		s.holds[a], s.queued[a] = e.holds(a), e.queued(a)
 	}
@@ -80,6 +90,8 @@ type view struct {
 	entries   map[string]*entry
 	pools     map[string]*pool
 	maxSealed int
+	// policies are the latest that have been seen, for their rolls.
+	policies map[string]*v1alpha1.TerminationPolicy
 }
 
 type pool struct {
@@ -88,6 +100,7 @@ type pool struct {
 	settings *v1alpha1.Settings
 	holders  [actionCount]int
 	queues   [actionCount][]*entry // sorted
+	rollState
 }
 
 // before counts the nodes that come before this one: the other holders, and those ahead of it in the queue.
@@ -95,7 +108,7 @@ func (v *view) before(e *entry, a action) (inPolicy, inCluster int) {
 	for policy, p := range v.pools {
 		count := p.holders[a]
 		if !e.holds(a) {
-			if ahead, _ := slices.BinarySearchFunc(p.queues[a], e, compare); ahead > 0 && (a != movePods || !p.scaleDownIsQueued()) {
+			if ahead, _ := slices.BinarySearchFunc(p.queues[a], e, a.order); ahead > 0 && (a != movePods || !p.scaleDownIsQueued()) {
 				count += ahead
 			}
 		} else if policy == e.policy {
@@ -125,15 +138,40 @@ func (v *view) count(e *entry, delta int) {
 		v.pools[e.policy] = &pool{}
 	}
 	p := v.pools[e.policy]
-	p.size += delta
+	if p.size += delta; delta > 0 && p.settings != nil {
+		e.group, e.waitsForReplacements = roll.GroupOf(e.labels, e.urgent && !e.reason.OneAtATime, *p.settings), e.request.Waits(*p.settings)
+	}
 	for a := range actionCount {
-		switch at, found := slices.BinarySearchFunc(p.queues[a], e, compare); {
-		case e.holds(a):
+		if e.holds(a) {
 			p.holders[a] += delta
-		case found:
-			p.queues[a] = slices.Delete(p.queues[a], at, at+1)
-		case e.queued(a):
-			p.queues[a] = slices.Insert(p.queues[a], at, e)
+		} else if e.queued(a) {
+			p.queues[a] = toggle(p.queues[a], e, a)
+		}
+	}
+	p.countInRoll(e, delta)
+}
+
+// toggle takes the entry out of the queue, or else puts it in.
+func toggle(queue []*entry, e *entry, a action) []*entry {
+	at, found := slices.BinarySearchFunc(queue, e, a.order)
+	if found {
+		return slices.Delete(queue, at, at+1)
+	}
+	return slices.Insert(queue, at, e)
+}
+
+// configure sorts the pool's nodes again if the settings change their places.
+func (v *view) configure(policy string, settings v1alpha1.Settings) {
+	p := v.pools[policy]
+	last := p.settings
+	p.settings, p.balance = &settings, nil
+	if last != nil && last.RollBy == settings.RollBy && last.AfterDelete == settings.AfterDelete && ptr.Equal(last.WaitForReplacement, settings.WaitForReplacement) {
+		return
+	}
+	for _, e := range v.entries {
+		if e.policy == policy {
+			v.count(e, -1)
+			v.count(e, +1)
 		}
 	}
 }

@@ -25,6 +25,22 @@ tests:
               description: kubectl sundown status names the node, what blocks it and how to fix that.
       - {alertname: SundownDrainStuck, eval_time: 80m}
 
+  - name: a replacement is overdue after a quarter of an hour, but a long roll is not
+    interval: 1m
+    input_series:
+      - {series: 'sundown_oldest_replacement_owed_seconds{policy="web"}', values: 0+60x20 stale}
+      - {series: 'sundown_oldest_replacement_owed_seconds{policy="db"}', values: 0+60x9 0+60x9 0+60x9}
+    alert_rule_test:
+      - {alertname: SundownReplacementOverdue, eval_time: 15m}
+      - alertname: SundownReplacementOverdue
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: web}
+            exp_annotations:
+              summary: A node of policy web has had no replacement for over 15 minutes.
+              description: The pool is short, and its roll waits. kubectl sundown status says what is missing.
+      - {alertname: SundownReplacementOverdue, eval_time: 25m}
+
   - name: a call that keeps failing alerts, but one that fails now and then does not
     interval: 1m
     input_series:

@@ -1,0 +1,127 @@
+package roll
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/fit"
+)
+
+// This file says which node can replace which.
+
+// isNewFor reports whether the node came after the entry's drain began. A creation time is in whole seconds, so the
+// entry lists the nodes that came earlier in that second.
+func isNewFor(entry *v1alpha1.RolledNode, node *corev1.Node) bool {
+	return node.UID != entry.UID && !node.CreationTimestamp.Time.Before(entry.DrainStarted.Truncate(time.Second)) &&
+		!slices.Contains(entry.NotReplacedBy, node.UID)
+}
+
+// whyUnfit says what keeps the node from taking the pods that the entry's did, or returns "".
+func whyUnfit(entry *v1alpha1.RolledNode, node *corev1.Node) string {
+	switch {
+	case !v1alpha1.NodeReady(node):
+		return "is not Ready"
+	case node.Spec.Unschedulable:
+		return "is cordoned"
+	}
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(entry.Taints, taint.Key) {
+			return "has the taint " + taint.Key
+		}
+	}
+	return ""
+}
+
+// poolTaints are the keys of the taints that the node has by design, and not for its start-up or its condition.
+func poolTaints(node *corev1.Node) (keys []string) {
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && fit.Lasting(&taint) && !v1alpha1.InDomain(taint.Key) {
+			keys = append(keys, taint.Key)
+		}
+	}
+	return keys
+}
+
+// IsFailedReplacement reports whether the node has come for a replacement that is owed, and does not work. Its removal must
+// neither wait for that replacement nor be owed a second. A Ready node with pods works for something, whatever its taints.
+func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) bool {
+	if !roll.Running() || (hasPods && v1alpha1.NodeReady(node) && !node.Spec.Unschedulable) {
+		return false
+	}
+	failed := false
+	for i := range roll.Nodes {
+		entry := &roll.Nodes[i]
+		if entry.ReplacedBy != nil && entry.ReplacedBy.UID == node.UID {
+			return whyUnfit(entry, node) != "" // the account may not show that yet
+		}
+		failed = failed || (entry.OwedSince != nil && isNewFor(entry, node) && whyUnfit(entry, node) != "")
+	}
+	return failed
+}
+
+// hasGone ends what is said of a replacement that has come and gone. That stays until another node joins.
+const hasGone = ", has gone"
+
+// matching gives as many entries as it can a node of their own.
+type matching struct {
+	nodes []*corev1.Node
+	// replaces has, for each node, its entry or nil.
+	replaces []*v1alpha1.RolledNode
+	tried    []bool
+}
+
+// assign may take another entry's node, if a free one suits that. Otherwise a slow replacement, which is too old for every
+// later drain, would find its own entry taken by a quicker one.
+func (m *matching) assign(entry *v1alpha1.RolledNode) bool {
+	for _, free := range []bool{true, false} {
+		for i, node := range m.nodes {
+			if m.tried[i] || (m.replaces[i] == nil) != free || !isNewFor(entry, node) || whyUnfit(entry, node) != "" {
+				continue
+			}
+			if m.tried[i] = true; free || m.assign(m.replaces[i]) {
+				m.replaces[i], entry.ReplacedBy = entry, &v1alpha1.NodeReference{Name: node.Name, UID: node.UID}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// match finds replacements among the new nodes for the entries, whose nodes have all gone. It returns the nodes that are left over.
+func match(entries []*v1alpha1.RolledNode, nodes []*corev1.Node) (spare []*corev1.Node) {
+	slices.SortFunc(nodes, func(a, b *corev1.Node) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	m := matching{nodes: nodes, replaces: make([]*v1alpha1.RolledNode, len(nodes)), tried: make([]bool, len(nodes))}
+	at := make(map[v1alpha1.NodeReference]int, len(nodes))
+	for i, node := range nodes {
+		at[v1alpha1.NodeReference{Name: node.Name, UID: node.UID}] = i
+	}
+	var open []*v1alpha1.RolledNode
+	for _, entry := range entries {
+		if by := entry.ReplacedBy; by != nil {
+			if i, present := at[*by]; present && whyUnfit(entry, nodes[i]) == "" {
+				m.replaces[i] = entry
+				continue
+			}
+			entry.ReplacedBy, entry.Missing = nil, "its replacement, "+by.Name+hasGone
+		}
+		open = append(open, entry)
+	}
+	for _, entry := range open {
+		// What led nowhere for one entry leads nowhere for the next, until something changes.
+		if m.assign(entry) {
+			clear(m.tried)
+		}
+	}
+	for i, node := range nodes {
+		if m.replaces[i] == nil {
+			spare = append(spare, node)
+		}
+	}
+	return spare
+}
