@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify baseline test fuzz soak e2e-kind lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify baseline test fuzz soak e2e-kind e2e-autoscaler lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -83,15 +83,20 @@ bench: ## Measure Sundown beside kubectl drain, Karpenter and the floor; see doc
 	go build -o bin/bench ./bench
 	@exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1) -karpenter=$(or $(KARPENTER),true)
 
+e2e-autoscaler: ## Drain a node of a full cluster under drain.reserveRoom, with Karpenter as the autoscaler
+	@$(MAKE) --no-print-directory bench RUN='^reserve$$$$' REPEATS=1
+
 SEED ?= 1
 SOAK_NODES ?= 200
 SOAK_KILLS ?= 50
 SOAK_FREEZES ?= 1
 SOAK_RESTARTS ?= 2
-soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, and check every promise
+SOAK_ROLL_NODES ?= 45
+SOAK_ROLL_KILLS ?= 20
+soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, roll 45 more, and check every promise
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	SOAK_SEED=$(SEED) SOAK_NODES=$(SOAK_NODES) SOAK_KILLS=$(SOAK_KILLS) SOAK_FREEZES=$(SOAK_FREEZES) SOAK_RESTARTS=$(SOAK_RESTARTS) \
-		go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e/stories
+		SOAK_ROLL_NODES=$(SOAK_ROLL_NODES) SOAK_ROLL_KILLS=$(SOAK_ROLL_KILLS) go test -count=1 -timeout 30m -v -run '^TestSoak' ./e2e/stories
 
 # The linter's cache stores findings under absolute paths, and filters them by reading those files.
 # Shared between checkouts, it reports findings in generated files of a checkout that is gone.

@@ -32,7 +32,7 @@ func idle(ctx context.Context, s settings) error {
 		return err
 	}
 	if err := withCluster(ctx, false, func(ctx context.Context, l *benchCluster) (err error) {
-		theirs, err = idlePeer(ctx, l, *s.karpenter, count)
+		theirs, err = idlePeer(ctx, l, s.karpenter.subject(), count)
 		return err
 	}); err != nil {
 		return err

@@ -59,16 +59,16 @@ spec:
 type karpenterKwok struct{ program, source string }
 
 // installKarpenter builds it into .cache/, or says why it cannot.
-func installKarpenter(ctx context.Context) (subject, error) {
+func installKarpenter(ctx context.Context) (karpenterKwok, error) {
 	root, err := programs.Root()
 	if err != nil {
-		return subject{}, err
+		return karpenterKwok{}, err
 	}
 	bin := filepath.Join(root, ".cache", "karpenter-"+karpenterVersion)
 	install := exec.CommandContext(ctx, "go", "install", karpenterModule+"/kwok@"+karpenterVersion)
 	install.Env = append(os.Environ(), "GOBIN="+bin)
 	if output, err := install.CombinedOutput(); err != nil {
-		return subject{}, fmt.Errorf("%s: %w: %s", install, err, output)
+		return karpenterKwok{}, fmt.Errorf("%s: %w: %s", install, err, output)
 	}
 	var module struct{ Dir string }
 	output, err := exec.CommandContext(ctx, "go", "mod", "download", "-json", karpenterModule+"@"+karpenterVersion).Output()
@@ -76,25 +76,32 @@ func installKarpenter(ctx context.Context) (subject, error) {
 		err = json.Unmarshal(output, &module)
 	}
 	if err != nil {
-		return subject{}, fmt.Errorf("find Karpenter's CRDs: %w", err)
+		return karpenterKwok{}, fmt.Errorf("find Karpenter's CRDs: %w", err)
 	}
-	k := karpenterKwok{program: filepath.Join(bin, "kwok"), source: module.Dir}
-	return subject{name: "Karpenter", prepare: k.prepare, remove: deleteAll}, nil
+	return karpenterKwok{program: filepath.Join(bin, "kwok"), source: module.Dir}, nil
 }
 
-func (k karpenterKwok) prepare(ctx context.Context, l *benchCluster) (err error) {
+func (k karpenterKwok) subject() subject {
+	return subject{name: "Karpenter", prepare: k.prepare, remove: deleteAll}
+}
+
+func (k karpenterKwok) prepare(ctx context.Context, l *benchCluster) error {
+	l.addNode = l.claimNode
+	return k.start(ctx, l, karpenterPool)
+}
+
+func (k karpenterKwok) start(ctx context.Context, l *benchCluster, pool string) (err error) {
 	for _, args := range [][]string{
 		{"create", "-f", filepath.Join(k.source, "pkg/apis/crds"), "-f", filepath.Join(k.source, "kwok/apis/crds")},
 		{"wait", "--for=condition=Established", "crd", "--all"},
 		{"create", "-f", "-"},
 	} {
 		kubectl := l.Kubectl(ctx, args...)
-		kubectl.Stdin = strings.NewReader(karpenterPool)
+		kubectl.Stdin = strings.NewReader(pool)
 		if output, err := kubectl.CombinedOutput(); err != nil {
 			return fmt.Errorf("kubectl %v: %w: %s", args, err, output)
 		}
 	}
-	l.addNode = l.claimNode
 	l.peer, err = l.Run(k.program, "--disable-leader-election", "--metrics-port=0", "--health-probe-port=0")
 	return err
 }

@@ -20,7 +20,7 @@ type settings struct {
 	repeats int
 	scale   float64
 	// karpenter is nil if it is left out.
-	karpenter *subject
+	karpenter *karpenterKwok
 }
 
 // scaled applies -scale to a count of nodes or pods. It leaves at least two, so that a pod has another node to try.
@@ -32,7 +32,7 @@ func (s settings) peers() []subject {
 	if s.karpenter == nil {
 		return []subject{kubectlDrain}
 	}
-	return []subject{kubectlDrain, *s.karpenter}
+	return []subject{kubectlDrain, s.karpenter.subject()}
 }
 
 // scenario is one row of the results. It prints its own figures.
@@ -56,6 +56,8 @@ var scenarios = []scenario{
 	{"scale-down-answers", scaleDownAnswers},
 	{"scale-down-request", scaleDownRequest},
 	{"scale-down-packing", scaleDownPacking},
+	{"roll", rollPool},
+	{"reserve", reserveRoom},
 }
 
 func main() {

@@ -49,12 +49,18 @@ func (c *Cluster) UnmanagedNode(opts ...NodeOption) string {
 	c.t.Helper()
 	name := c.backend.nextNode(c)
 	c.nodes = append(c.nodes, name)
+	c.Rejoin(name, opts...)
+	return name
+}
+
+// Rejoin adds a Node under the name of one that has gone.
+func (c *Cluster) Rejoin(name string, opts ...NodeOption) {
+	c.t.Helper()
 	inPool := func(node *corev1.Node) {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, PoolLabel, c.Name)
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: PoolLabel, Value: c.Name, Effect: corev1.TaintEffectNoSchedule})
 	}
 	require.NoError(c.t, c.backend.addNode(c.ctx, name, append([]NodeOption{inPool}, opts...)))
-	return name
 }
 
 // Selector selects the test's nodes, for kubectl's -l.

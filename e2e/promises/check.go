@@ -17,6 +17,7 @@ const (
 	Reasons      Promise = "a node that waits says why"
 	NoPolling    Promise = "nothing polls the API server"
 	Rescheduling Promise = "a scale-down gives up a machine only after the workloads that it displaced run elsewhere"
+	Rolling      Promise = "a roll that waits for replacements is never more than maxConcurrent nodes short"
 	Authority    Promise = "only someone who may delete a Node, or a policy, can terminate a machine"
 )
 
@@ -26,6 +27,10 @@ type Violation struct {
 	// Object is a node's name, or a pod's namespace/name.
 	Object   string
 	Evidence string
+}
+
+func violationOf(promise Promise, object, format string, args ...any) Violation {
+	return Violation{Promise: promise, Object: object, Evidence: fmt.Sprintf(format, args...)}
 }
 
 func (v Violation) Error() string {
@@ -38,6 +43,7 @@ func Check(record Record) ([]Violation, error) {
 	if err != nil {
 		return nil, err
 	}
+	found = append(found, checkRolls(record)...)
 	running := runningAt(record.Requests)
 	for _, node := range record.Nodes {
 		s, err := newNodeChecker(record, node)

@@ -118,7 +118,7 @@ func (s *nodeChecker) machineReplacedBy(index int) bool {
 }
 
 func (s *nodeChecker) violation(promise Promise, format string, args ...any) {
-	s.found = append(s.found, Violation{Promise: promise, Object: s.Name, Evidence: fmt.Sprintf(format, args...)})
+	s.found = append(s.found, violationOf(promise, s.Name, format, args...))
 }
 
 // violationBy names the write, so that it can be found in the node's history.

@@ -24,7 +24,7 @@ func checkPodRequests(record Record) (found []Violation, err error) {
 	for _, r := range record.Requests {
 		name := r.Namespace + "/" + r.Name
 		// A request that was turned away unread has no body in the log.
-		if r.Resource != "pods" || r.DryRun || pods[name] == nil || len(r.Body) == 0 {
+		if r.Resource != "pods" || r.DryRun || pods[name] == nil || len(r.Body) == 0 || (r.Verb == "delete" && pods[name].ever(isPlaceholder)) {
 			continue
 		}
 		var fault string
@@ -103,4 +103,8 @@ func asksToBeStopped(pod *corev1.Pod) bool {
 func stopsDaemonPods(node *corev1.Node) bool {
 	settings := stateOf(node).Settings
 	return settings != nil && settings.Drain.DaemonPods == v1alpha1.DaemonPodsStop
+}
+
+func isPlaceholder(pod *corev1.Pod) bool {
+	return pod.Namespace == v1alpha1.DefaultNamespace && metav1.HasLabel(pod.ObjectMeta, v1alpha1.LabelPlaceholder)
 }
