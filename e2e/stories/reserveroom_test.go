@@ -35,7 +35,7 @@ func awaitPlaceholders(t *testing.T, c *e2e.Cluster, node string, count int, tes
 
 func awaitNoPlaceholders(t *testing.T, c *e2e.Cluster, node string) {
 	t.Helper()
-	awaitPlaceholders(t, c, node, 0, nil)
+	awaitPlaceholders(t, c, node, 0, isPlaceholder)
 }
 
 func boundTo(node string) func(*corev1.Pod) bool {
@@ -247,3 +247,5 @@ func TestSundownMayCreateNoPodButAPlaceholder(t *testing.T) {
 		require.True(t, apierrors.IsForbidden(err), "%s: %v", name, err)
 	}
 }
+
+func isPlaceholder(p *corev1.Pod) bool { return placeholder.NodeOf(p) != "" }
