@@ -15,6 +15,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/e2e"
+	"github.com/sundown-dev/sundown/hack/localcluster"
 	"github.com/sundown-dev/sundown/internal/placeholder"
 )
 
@@ -216,7 +217,7 @@ func TestAScaleDownMakesNoPlaceholder(t *testing.T) {
 	c.EditPolicy(removesIdle())
 
 	c.AwaitGone(node)
-	require.Empty(t, e2e.History(c, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: placeholder.NameFor(pod)}}))
+	require.False(t, slices.ContainsFunc(c.Record().Requests, func(r localcluster.Request) bool { return r.Name == placeholder.NameFor(pod) }))
 }
 
 func TestSundownMayCreateNoPodButAPlaceholder(t *testing.T) {

@@ -77,7 +77,7 @@ func TestAReplacementThatDiesStopsTheRoll(t *testing.T) {
 	c.AwaitGone(second)
 	c.Node()
 	awaitRoll(c, 1, 0, 1, 1)
-	c.AwaitBlocked(third, v1alpha1.CauseReplacement)
+	c.AwaitBlocked(third, v1alpha1.CauseReplacement, doomed+" is not Ready")
 
 	// It passes the queue, and is not owed a replacement of its own.
 	c.Delete(doomed)

@@ -57,8 +57,12 @@ func (a *account) findReplacements() {
 // explain pairs the entries that have no replacement with the new nodes that are likely to become theirs. Such a
 // node takes the place of one that is counted in the pool's size already.
 func (a *account) explain(unreplaced []*v1alpha1.RolledNode, spare []*corev1.Node) {
+	spare = slices.DeleteFunc(spare, func(node *corev1.Node) bool {
+		return !slices.ContainsFunc(a.Nodes, func(entry v1alpha1.RolledNode) bool { return isNewFor(&entry, node) })
+	})
 	for _, entry := range unreplaced {
-		i := slices.IndexFunc(spare, func(node *corev1.Node) bool { return isNewFor(entry, node) })
+		// One that is too old for this entry would free another's replacement for it.
+		i := slices.IndexFunc(spare, func(node *corev1.Node) bool { return isNewFor(entry, node) || whyUnfit(entry, node) != "" })
 		switch {
 		case entry.OwedSince == nil:
 		case i >= 0:

@@ -58,9 +58,10 @@ func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) b
 		if entry.ReplacedBy != nil && entry.ReplacedBy.UID == node.UID {
 			return whyUnfit(entry, node) != "" // the account may not show that yet
 		}
-		failed = failed || (entry.OwedSince != nil && isNewFor(entry, node) && whyUnfit(entry, node) != "")
+		// A later node may have taken the entry that it came for, and left its own open.
+		failed = failed || (isNewFor(entry, node) && whyUnfit(entry, node) != "")
 	}
-	return failed
+	return failed && roll.Owed > 0
 }
 
 // hasGone ends what is said of a replacement that has come and gone. That stays until another node joins.

@@ -134,7 +134,8 @@ func TestASlowReplacementIsNotRobbedOfItsEntry(t *testing.T) {
 	p.join("slow", notReady)
 	p.remove("b")
 	p.join("quick")
-	require.Len(t, p.missing(), 1)
+	require.Equal(t, map[string]string{"b": "new node slow is not Ready"}, p.missing())
+	require.True(t, roll.IsFailedReplacement(p.update(), p.nodes["slow"], false))
 
 	p.edit("slow", ready)
 	assert.Empty(t, p.missing())
