@@ -25,7 +25,6 @@ import (
 // +kubebuilder:printcolumn:name="Blocked",type=integer,JSONPath=`.status.blocked`
 // +kubebuilder:printcolumn:name="Priority",type=integer,JSONPath=`.spec.priority`,priority=1
 // +kubebuilder:printcolumn:name="Max-Concurrent",type=string,JSONPath=`.spec.maxConcurrent`,priority=1
-// +kubebuilder:printcolumn:name="Owed",type=integer,JSONPath=`.status.roll.owed`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type TerminationPolicy struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -50,10 +50,6 @@ spec:
       name: Max-Concurrent
       priority: 1
       type: string
-    - jsonPath: .status.roll.owed
-      name: Owed
-      priority: 1
-      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
