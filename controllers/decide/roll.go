@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/internal/roll"
@@ -27,6 +29,15 @@ func noteFailedReplacement(in input) outcome {
 		}
 		return all(outcome{status: unanswered}, edit(func(d *draft) { d.state.Removal.FailedReplacement = true }))
 	})
+}
+
+// warnOfMissingRollBy is all that shows a mistyped key, which puts every node in one group.
+func warnOfMissingRollBy(in input) outcome {
+	key := in.settings().RollBy
+	if key == "" || metav1.HasLabel(in.Node.ObjectMeta, key) {
+		return outcome{}
+	}
+	return notify(ReasonCaution, "the node has no label "+key+", so rollBy lets it drain together with every other node that has none")
 }
 
 // blockedByRoll is the wait of a node that gets no slot in a roll.

@@ -35,7 +35,7 @@ func waitForChecks(in input) outcome { return runChecks(in, in.preflightChecks()
 
 func waitForSlot(in input) outcome {
 	return all(in.unreadableSwitch(v1alpha1.AnnotationUrgent, "is ignored"), in.unreadableSwitch(v1alpha1.AnnotationWaitForReplacement, "counts as true"),
-		slot(in, NeedTurn, in.Turn))
+		warnOfMissingRollBy(in), slot(in, NeedTurn, in.Turn))
 }
 
 // slot waits for a yes to NeedTurn or to NeedSlot.

@@ -37,6 +37,8 @@ type Options struct {
 	Wake func(node string)
 	// Fallback is how long after a budget's refusal to ask again although the budget has not changed.
 	Fallback time.Duration
+	// BeforeFreeingRoom, if set, is called just before a move's placeholder is deleted.
+	BeforeFreeingRoom func(context.Context, drain.Move) error
 }
 
 // Evictor is safe for concurrent use.

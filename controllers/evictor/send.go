@@ -86,6 +86,11 @@ func (e *Evictor) freeRoom(ctx context.Context, move drain.Move) error {
 	if move.Placeholder.Name == "" {
 		return nil
 	}
+	if e.BeforeFreeingRoom != nil {
+		if err := e.BeforeFreeingRoom(ctx, move); err != nil {
+			return err
+		}
+	}
 	if err := e.Client.CoreV1().Pods(move.Placeholder.Namespace).Delete(ctx, move.Placeholder.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete its placeholder: %w", err)
 	}

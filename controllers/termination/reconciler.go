@@ -36,6 +36,7 @@ type reconciler struct {
 	waker   *waker
 
 	placeholders *placeholders.Writer
+	handovers    *placeholders.Handovers
 
 	watchesServices, watchesWorkloads bool
 
@@ -45,13 +46,14 @@ type reconciler struct {
 
 func newReconciler(options Options, cached client.Client, live client.Reader, events events.EventRecorder) *reconciler {
 	w := &waker{}
+	handovers := placeholders.NewHandovers(cached, w.wake)
 	return &reconciler{
 		Options: options, cached: cached, live: live, events: events, waker: w, nodes: map[string]*nodeState{},
-		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback}),
+		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback, BeforeFreeingRoom: handovers.Begin}),
 		limiter: limiter.New(live, w.wake),
 		planner: scaledown.NewPlanner(cached, w.wake),
 
-		placeholders: placeholders.New(cached, w.wake),
+		placeholders: placeholders.New(cached, w.wake), handovers: handovers,
 	}
 }
 

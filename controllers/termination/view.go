@@ -85,6 +85,7 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 	case decide.NeedPlaceholders:
 		if view.Placeholders, err = placeholder.Read(ctx, r.cached, view.Snapshot); err == nil {
 			view.Placeholders.Refusals = r.placeholders.Refusals(node.Name)
+			view.Placeholders.Promised = r.handovers.Promised(node.Name, view.Placeholders.Existing)
 		}
 	case decide.NeedJustJoined:
 		view.JustJoined = new(strings.Join(r.limiter.CreatedSince(time.Now().Truncate(time.Second)), ","))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -34,9 +35,10 @@ func wakeRolled(q queue, before, after *v1alpha1.Roll) {
 	}
 }
 
-// wakeDisplacedFrom queues the nodes that have a placeholder on this one, once its room is of no use.
+// wakeDisplacedFrom queues the nodes that have a placeholder on this one, if its room may no longer be of use.
 func (r *reconciler) wakeDisplacedFrom(ctx context.Context, c change[*corev1.Node], q queue) error {
-	if c.kind != deleted && (c.kind != updated || !placeholder.Usable(c.previous) || placeholder.Usable(c.object)) {
+	if c.kind == created || (c.kind == updated && v1alpha1.NodeReady(c.previous) == v1alpha1.NodeReady(c.object) &&
+		v1alpha1.PhaseOf(c.previous) == v1alpha1.PhaseOf(c.object) && equality.Semantic.DeepEqual(c.previous.Spec, c.object.Spec)) {
 		return nil
 	}
 	pods, err := drain.PodsOn(ctx, r.cached, c.object.Name)

@@ -25,11 +25,12 @@ import (
 const gatherReplacements = 500 * time.Millisecond
 
 func (r *reconciler) podChanged(ctx context.Context, c change[*corev1.Pod], q queue) error {
+	before, after := c.previous, c.object
 	if c.kind == deleted {
-		r.planner.PodChanged(c.object, nil)
-	} else {
-		r.planner.PodChanged(c.previous, c.object)
+		before, after = c.object, nil
 	}
+	r.planner.PodChanged(before, after)
+	r.handovers.PodChanged(before, after)
 	pod := c.object
 	if node := placeholder.NodeOf(pod); node != "" && pod.Namespace == r.Namespace {
 		q.AddAfter(requestFor(node), gatherPlaceholders)

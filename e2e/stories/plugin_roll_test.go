@@ -69,3 +69,17 @@ func TestPluginDeleteSaysWhenItGetsNoReplacement(t *testing.T) {
 	require.Contains(t, plugin(t, c, 1, "delete", kept, "--wait-for-replacement").Stderr, "waitForReplacement: false")
 	requireNeverLeft(t, c, kept)
 }
+
+func TestPluginDeleteClaimsNoReplacementForANodeThatWentFromTheQueue(t *testing.T) {
+	c := e2e.New(t, pacedAt("0"))
+	node := c.Node()
+	require.Contains(t, plugin(t, c, 1, "delete", node, "--wait-for-replacement", "false").Stderr, "after an equals sign")
+	requireNeverLeft(t, c, node)
+
+	deleting := c.StartKubectl("sundown", "delete", node, "--wait-for-replacement")
+	deleting.AwaitOutput("blocked by")
+	require.NoError(t, c.ClientAs(e2e.NodeController, "system:masters").Delete(t.Context(), e2e.NodeNamed(node)))
+
+	require.Equal(t, 1, deleting.Result().ExitCode)
+	require.Contains(t, deleting.Result().Stderr, "node "+node+" went before its drain began")
+}

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -99,6 +101,67 @@ func TestAPlaceholderOutlastsARefusedEvictionAndKeepsItsNode(t *testing.T) {
 	awaitNoPlaceholders(t, c, node)
 }
 
+func TestAPlaceholderStopsCountingWhenItsNodeIsTainted(t *testing.T) {
+	c := e2e.New(t, reservesRoom)
+	node := c.Node()
+	c.BlockedPod(node, wantsCores("1"))
+	spare := c.Node()
+	c.Delete(node)
+	c.AwaitBlocked(node, v1alpha1.CauseDisruptionBudget)
+	awaitPlaceholders(t, c, node, 1, boundTo(spare))
+
+	c.MustKubectl("taint", "node", spare, "example.com/maintenance=true:NoSchedule")
+
+	c.AwaitBlocked(node, v1alpha1.CauseReplacement, "no node has room", "untolerated taint")
+}
+
+// A StatefulSet makes its new pod only when the old one has stopped, so the freed room stands empty meanwhile.
+func TestTwoDrainsDoNotCountOnTheSameRoom(t *testing.T) {
+	c := e2e.New(t, pacedAt("2"), reservesRoom)
+	nodes, sets := []string{c.Node(), c.Node()}, map[string]*appsv1.StatefulSet{}
+	for range nodes {
+		set := c.StatefulSet(1, wantsCores("5"), e2e.StopsAfter(3*time.Second))
+		sets[c.Pods(set)[0].Spec.NodeName] = set
+	}
+	for _, node := range nodes {
+		c.Delete(node)
+		c.AwaitBlocked(node, v1alpha1.CauseReplacement, "no node has room")
+	}
+
+	spare := c.Node()
+	var first, second string
+	c.Poll("one of the pods runs on the new node", func() error {
+		for i, node := range nodes {
+			if slices.ContainsFunc(c.Pods(sets[node]), boundTo(spare)) {
+				first, second = node, nodes[1-i]
+			}
+		}
+		return errorIf(first == "", "neither does")
+	})
+	c.AwaitGone(first)
+	require.Equal(t, 1, podsEver(c, sets[second]))
+	c.RequireUndisturbed(c.Pods(sets[second])[0])
+
+	last := c.Node()
+	c.AwaitGone(second)
+	requireRunsOn(t, c, sets[second], last)
+}
+
+func TestABrokenNodeThatCameForTheRoomIsOwedNoReplacement(t *testing.T) {
+	c := e2e.New(t, pacedAt("1"), waitsForReplacement(true), reservesRoom)
+	node := c.Node()
+	c.Deployment(1)
+	c.Delete(node)
+	awaitRoll(c, 0, 1, 0, 0)
+
+	result := plugin(t, c, 0, "delete", c.Node(joinsNotReady), "--now", "--wait-for-replacement")
+	require.Contains(t, result.Stdout, "was itself a replacement that failed")
+	require.NotContains(t, result.Stdout, "Every replacement is Ready")
+
+	c.Node()
+	awaitRoll(c, 1, 0, 0, 0)
+}
+
 func TestAPlaceholderGoesOnlyWhereItsPodCould(t *testing.T) {
 	tolerant := func(p *corev1.Pod) { p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}} }
 	for name, prepare := range map[string]func(c *e2e.Cluster, node string){
@@ -116,7 +179,19 @@ func TestAPlaceholderGoesOnlyWhereItsPodCould(t *testing.T) {
 			c.ReplicaPod(node, avoidsPodsLabelled("role", "db"))
 			c.Pod(c.Node(zoned("a")), e2e.PodLabel("role", "db"))
 		},
-		"a toleration of the cordon": func(c *e2e.Cluster, node string) { c.ReplicaPod(node, tolerant) },
+		"a host port": func(c *e2e.Cluster, node string) {
+			listens := func(p *corev1.Pod) {
+				p.Labels, p.Spec.Containers[0].Ports = map[string]string{"role": "ingress"}, []corev1.ContainerPort{{ContainerPort: 80, HostPort: 8080}}
+			}
+			c.ReplicaPod(node, listens)
+			c.Pod(c.Node(zoned("a")), listens)
+		},
+		"a toleration of the cordon": func(c *e2e.Cluster, node string) {
+			c.ReplicaPod(node, tolerant)
+			drained := c.Node(zoned("a"), e2e.NodeAnnotation(string(v1alpha1.PreTerminate)+"test", ""))
+			c.Delete(drained)
+			c.AwaitPhase(drained, v1alpha1.PhaseDrained)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := e2e.New(t, reservesRoom)

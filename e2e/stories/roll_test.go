@@ -213,6 +213,13 @@ func TestRollByAloneKeepsDrainsToOneValue(t *testing.T) {
 	awaitRoll(c, 3, 0, 0, 0)
 }
 
+func TestANodeSaysThatItLacksTheLabelOfRollBy(t *testing.T) {
+	c := e2e.New(t, func(spec *v1alpha1.TerminationPolicySpec) { spec.RollBy = "zone" })
+	node := c.Node(zoned("a"))
+	c.Delete(node)
+	c.AwaitEvent(node, "Caution", "has no label zone")
+}
+
 func TestALongQueueIsNotRewrittenAtEachStepOfARoll(t *testing.T) {
 	c := e2e.New(t, pacedAt("1"), waitsForReplacement(true))
 	var nodes []string

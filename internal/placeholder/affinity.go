@@ -1,8 +1,11 @@
 package placeholder
 
 import (
+	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,11 +28,10 @@ func nodeAffinity(pod *corev1.Pod, volumes []*corev1.PersistentVolume, node *cor
 			require(affinity, withoutHost(selector.NodeSelectorTerms, node))
 		}
 	}
-	// Otherwise the cordon does this. An autoscaler that copies a live node's labels could take the rule to exclude a new node too.
-	if hostname, labelled := node.Labels[corev1.LabelHostname]; labelled && drain.ToleratesCordon(pod) {
-		require(affinity, []term{{MatchExpressions: []corev1.NodeSelectorRequirement{
-			{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: []string{hostname}},
-		}}})
+	// Otherwise the cordon does this.
+	if drain.ToleratesCordon(pod) {
+		leaving := []string{string(v1alpha1.PhaseDraining), string(v1alpha1.PhaseDrained), string(v1alpha1.PhaseTerminated)}
+		require(affinity, []term{{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: v1alpha1.LabelPhase, Operator: corev1.NodeSelectorOpNotIn, Values: leaving}}}})
 	}
 	return affinity
 }
@@ -72,6 +74,10 @@ func antiAffinity(pod, placeholder *corev1.Pod) *corev1.PodAntiAffinity {
 	alone := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort > 0 })
 	})
+	// A placeholder may have no port, so it keeps away from the replicas that have this one.
+	if shared := sharedLabels(pod); alone && len(shared) > 0 {
+		terms = append(terms, corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, Namespaces: []string{pod.Namespace}, LabelSelector: metav1.SetAsLabelSelector(shared)})
+	}
 	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
 		for _, t := range a.PodAntiAffinity.DeepCopy().RequiredDuringSchedulingIgnoredDuringExecution {
 			if t.TopologyKey != corev1.LabelHostname {
@@ -93,4 +99,13 @@ func antiAffinity(pod, placeholder *corev1.Pod) *corev1.PodAntiAffinity {
 		return nil
 	}
 	return &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}
+}
+
+// sharedLabels are the pod's labels, without those that tell it from the other replicas.
+func sharedLabels(pod *corev1.Pod) labels.Set {
+	shared := maps.Clone(pod.Labels)
+	for _, key := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation} {
+		delete(shared, key)
+	}
+	return shared
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	helpers "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -39,13 +41,15 @@ type State struct {
 	// Existing and Refusals are by name. A refusal is the API server's answer to the last attempt to create one.
 	Existing map[string]*corev1.Pod
 	Refusals map[string]string
+	// Promised are bound, but perhaps in room that was freed for another pod's replacement.
+	Promised sets.Set[string]
 	// useless have ended, or are on a node that takes no more pods.
 	useless sets.Set[string]
 	// volumes are those of the node's pods, by claim.
 	volumes map[types.NamespacedName]*corev1.PersistentVolume
 }
 
-// Read returns the State of the snapshot's node, but for its Refusals. The reader must be a cache.
+// Read returns the State of the snapshot's node, but for Refusals and Promised. The reader must be a cache.
 func Read(ctx context.Context, reader client.Reader, snapshot *drain.Snapshot) (*State, error) {
 	pods, err := List(ctx, reader, snapshot.Settings.Namespace, snapshot.Node.Name)
 	if err != nil {
@@ -60,7 +64,7 @@ func Read(ctx context.Context, reader client.Reader, snapshot *drain.Snapshot) (
 		if err := reader.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, host); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read the node of placeholder %s: %w", pod.Name, err)
 		}
-		if drain.Finished(pod) || (!Usable(host) && !drain.ToleratesCordon(pod)) {
+		if drain.Finished(pod) || !takes(host, pod) {
 			s.useless.Insert(pod.Name)
 		}
 	}
@@ -75,5 +79,9 @@ func Read(ctx context.Context, reader client.Reader, snapshot *drain.Snapshot) (
 	return s, nil
 }
 
-// Usable reports whether a pod could take a placeholder's room on the node.
-func Usable(node *corev1.Node) bool { return v1alpha1.NodeReady(node) && !node.Spec.Unschedulable }
+// takes reports whether the pod that the placeholder stands for could still have its room on the node, and stay.
+func takes(node *corev1.Node, placeholder *corev1.Pod) bool {
+	_, untolerated := helpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, placeholder.Spec.Tolerations,
+		func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }, true)
+	return v1alpha1.NodeReady(node) && !v1alpha1.PhaseOf(node).Disruptive() && !untolerated && (!node.Spec.Unschedulable || drain.ToleratesCordon(placeholder))
+}

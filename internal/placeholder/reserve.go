@@ -47,6 +47,10 @@ func (s *State) Reserve(pods []drain.Displaced, o Options) Reservation {
 			if refusal := s.Refusals[name]; refusal != "" && len(r.Blockers) == 0 {
 				r.block(pod.Pod, "its placeholder cannot be created; fix that, "+fixes+": "+refusal)
 			}
+		case s.Promised.Has(name):
+			if len(r.Blockers) == 0 {
+				r.block(pod.Pod, "its placeholder is on node "+existing.Spec.NodeName+", where the replacement of an evicted pod may need the room first; wait, "+fixes)
+			}
 		case existing.Spec.NodeName != "" && !s.useless.Has(name):
 			continue
 		case drain.Unschedulable(existing) && len(r.Blockers) == 0:

@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,15 +73,36 @@ func (c *cluster) checkMayWait(ctx context.Context, node *corev1.Node) error {
 	return nil
 }
 
-// awaitReplacements is for nodes that have gone. Each was in its policy's roll before that, and stays there until it is replaced.
+// awaitReplacements is for nodes that have gone, as they were last seen.
 func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.Node) error {
+	var owed []*corev1.Node
+	var unknown error
+	for _, node := range gone {
+		switch state, err := v1alpha1.ReadState(node); {
+		case err != nil || state.Removal == nil || state.Removal.DrainStarted.IsZero():
+			unknown = errors.Join(unknown, fmt.Errorf("node %s went before its drain began, so no replacement was waited for; check its group", node.Name))
+		case state.Removal.FailedReplacement:
+			printLine(a.Out, "node/"+node.Name+" was itself a replacement that failed; kubectl sundown status shows what is still owed")
+		default:
+			owed = append(owed, node)
+		}
+	}
+	err := cmp.Or(a.awaitOwed(ctx, c, owed), unknown)
+	if err == nil && len(owed) == len(gone) {
+		printLine(a.Out, "Every replacement is Ready.")
+	}
+	return err
+}
+
+// awaitOwed is for nodes that were in their policy's roll before they went. Each stays there until it is replaced.
+func (a *app) awaitOwed(ctx context.Context, c *cluster, gone []*corev1.Node) error {
 	told := map[string]bool{}
 	_, err := await.For(ctx, await.Objects[*v1alpha1.TerminationPolicy](c, &v1alpha1.TerminationPolicyList{}), func(s await.State[*v1alpha1.TerminationPolicy]) (bool, error) {
 		policies, replaced := s.List(), true
 		for _, node := range gone {
 			name := node.Labels[v1alpha1.LabelPolicy]
 			i := slices.IndexFunc(policies, func(p *v1alpha1.TerminationPolicy) bool { return p.Name == name })
-			if i < 0 || roll.Cleared(policies[i].Spec.Settings) {
+			if i < 0 || roll.WhyNoneWaits(policies[i].Spec.Settings) != "" {
 				return false, fmt.Errorf("node %s has gone, but policy %s no longer waits for replacements, so it may have none", node.Name, name)
 			}
 			entry := policies[i].Status.Roll.Find(node.UID)
@@ -94,9 +116,6 @@ func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.
 		}
 		return replaced, nil
 	})
-	if err == nil {
-		printLine(a.Out, "Every replacement is Ready.")
-	}
 	return err
 }
 

@@ -36,6 +36,9 @@ func (a *app) selection(args []string) (selection, error) {
 		if name == "" || strings.ContainsAny(name, "/, ") {
 			return selection{}, fmt.Errorf("%q is not the name of a node; give each name as an argument of its own", arg)
 		}
+		if strings.EqualFold(arg, "true") || strings.EqualFold(arg, "false") {
+			return selection{}, fmt.Errorf("%q would be taken for a node; a flag takes it after an equals sign, as in --wait=%[1]s, and a node of that name is node/%[1]s", arg)
+		}
 		if !slices.Contains(s.names, name) {
 			s.names = append(s.names, name)
 		}

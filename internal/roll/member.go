@@ -40,14 +40,14 @@ func WhyNoneWaits(settings v1alpha1.Settings) string {
 	switch {
 	case settings.AfterDelete == v1alpha1.AfterDeleteShrink:
 		return "afterDelete: Shrink"
-	case Cleared(settings):
+	case cleared(settings):
 		return "waitForReplacement: false"
 	}
 	return ""
 }
 
-// Cleared reports whether the policy gives up the replacements that it is owed.
-func Cleared(settings v1alpha1.Settings) bool {
+// cleared reports whether the policy gives up the replacements that it is owed.
+func cleared(settings v1alpha1.Settings) bool {
 	return settings.WaitForReplacement != nil && !*settings.WaitForReplacement
 }
 

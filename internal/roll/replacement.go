@@ -46,13 +46,13 @@ func poolTaints(node *corev1.Node) (keys []string) {
 	return keys
 }
 
-// IsFailedReplacement reports whether the node has come for a replacement that is owed, and does not work. Its removal must
-// neither wait for that replacement nor be owed a second. A Ready node with pods works for something, whatever its taints.
+// IsFailedReplacement reports whether the node has come for a replacement that is or will be owed, and does not work. Its removal
+// must neither wait for that replacement nor be owed a second. A Ready node with pods works for something, whatever its taints.
 func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) bool {
 	if !roll.Running() || (hasPods && v1alpha1.NodeReady(node) && !node.Spec.Unschedulable) {
 		return false
 	}
-	failed := false
+	failed, awaited := false, false
 	for i := range roll.Nodes {
 		entry := &roll.Nodes[i]
 		if entry.ReplacedBy != nil && entry.ReplacedBy.UID == node.UID {
@@ -60,8 +60,9 @@ func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) b
 		}
 		// A later node may have taken the entry that it came for, and left its own open.
 		failed = failed || (isNewFor(entry, node) && whyUnfit(entry, node) != "")
+		awaited = awaited || (entry.NeedsReplacement && entry.ReplacedBy == nil)
 	}
-	return failed && roll.Owed > 0
+	return failed && awaited
 }
 
 // hasGone ends what is said of a replacement that has come and gone. That stays until another node joins.

@@ -137,7 +137,7 @@ func newEntry(node *corev1.Node, removal *v1alpha1.Removal, waits bool, group st
 // closeEntries drops those that can never be owed anything: they need no replacement, or theirs is being removed on purpose.
 func (a *account) closeEntries() {
 	a.close(func(entry *v1alpha1.RolledNode) bool {
-		entry.NeedsReplacement = entry.NeedsReplacement && !Cleared(a.policy.Spec.Settings)
+		entry.NeedsReplacement = entry.NeedsReplacement && !cleared(a.policy.Spec.Settings)
 		by := a.nodes[ptr.Deref(entry.ReplacedBy, v1alpha1.NodeReference{}).UID]
 		return a.gone(entry) && (!entry.NeedsReplacement || (by != nil && removedOnPurpose(by) && !a.failed(by)))
 	})
