@@ -89,6 +89,8 @@ func DescribeReplacement(pod *corev1.Pod) (state, fix string) {
 		return name + " is on node " + pod.Spec.NodeName + " but not Ready", "wait, check that pod"
 	case Unschedulable(pod):
 		return name + " is Pending (" + SchedulerSays(pod) + ")", "add a node that it fits on"
+	case Rebuffed(pod):
+		return name + " is Pending, because it tolerates every taint and the scheduler keeps choosing a sealed node", "narrow its tolerations"
 	case len(pod.Spec.SchedulingGates) > 0:
 		return name + " is Pending, held by the scheduling gate " + pod.Spec.SchedulingGates[0].Name, "check whatever should remove that gate"
 	}

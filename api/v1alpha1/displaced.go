@@ -28,6 +28,8 @@ type DisplacedWorkload struct {
 	// Placed counts its pods that had a node, and Ready those of them that were Ready.
 	Placed int `json:"placed"`
 	Ready  int `json:"ready"`
+	// Ordinals has, with commas between, those of a StatefulSet's Ready pods on the node. No other pod stands in for one of them.
+	Ordinals string `json:"ordinals,omitempty"`
 	// Stall is what has kept it from coming back since StalledSince, if that is of a kind with a time limit.
 	Stall        Stall     `json:"stall,omitempty"`
 	StalledSince time.Time `json:"stalledSince,omitzero"`

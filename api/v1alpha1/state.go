@@ -33,6 +33,8 @@ type State struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// RestUntil is the end of the cooldown, after an automatic removal was given up.
 	RestUntil time.Time `json:"restUntil,omitzero"`
+	// NotBack are the workloads that such a removal has left short of Ready pods, for as long as they are.
+	NotBack *Displaced `json:"notBack,omitempty"`
 	// Request is left by the webhook, for the controller to take up.
 	Request *Request `json:"request,omitempty"`
 	// Removal is set from terminable on.

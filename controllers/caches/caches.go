@@ -57,6 +57,7 @@ func Register(ctx context.Context, c cache.Cache) error {
 		index(ctx, c, &corev1.Node{}, PhaseField, func(n *corev1.Node) string { return string(v1alpha1.PhaseOf(n)) }),
 		index(ctx, c, &corev1.Node{}, PolicyField, func(n *corev1.Node) string { return n.Labels[v1alpha1.LabelPolicy] }),
 		index(ctx, c, &corev1.Node{}, CauseField, func(n *corev1.Node) string { return string(v1alpha1.BlockedBy(n)) }),
+		c.IndexField(ctx, &corev1.Node{}, workload.NotBackField, notBackOn),
 		index(ctx, c, &storagev1.VolumeAttachment{}, drain.NodeNameField, func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }),
 	} {
 		if err != nil {
@@ -70,6 +71,13 @@ func Register(ctx context.Context, c cache.Cache) error {
 func placeholderOf(object client.Object) []string {
 	if pod, ok := object.(*corev1.Pod); ok && placeholder.NodeOf(pod) != "" {
 		return []string{placeholder.NodeOf(pod)}
+	}
+	return nil
+}
+
+func notBackOn(object client.Object) []string {
+	if node, ok := object.(*corev1.Node); ok {
+		return workload.NotBackOn(node)
 	}
 	return nil
 }

@@ -30,7 +30,8 @@ func (t podTrimmer) trimAny(object any) (any, error) {
 	case *appsv1.ReplicaSet:
 		o.Labels, o.Annotations, o.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas}
 	case *appsv1.StatefulSet:
-		o.Labels, o.Annotations, o.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}
+		o.Labels, o.Annotations = nil, nil
+		o.Spec = appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy, MinReadySeconds: o.Spec.MinReadySeconds}
 	case *batchv1.Job:
 		o.Labels, o.Annotations, o.Spec.Selector, o.Spec.Template = nil, nil, nil, corev1.PodTemplateSpec{}
 	case *storagev1.CSINode:

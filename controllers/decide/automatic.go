@@ -11,6 +11,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/text"
 	"github.com/sundown-dev/sundown/internal/workload"
 )
 
@@ -93,7 +94,7 @@ func waitForRoom(in input, q room.Question) (o outcome) {
 	case in.Room.Receives:
 		return blocked(v1alpha1.CauseNoRoom, "the pods of emptier nodes, which go first, need this node's room; it is looked at again when they have moved")
 	case in.Room.TooFew:
-		return blocked(v1alpha1.CauseMinNodes, fmt.Sprintf("policy %s would have fewer than %d nodes in service; add one, or lower underutilized.minNodes", q.Policy, q.Keep))
+		return blocked(v1alpha1.CauseMinNodes, fmt.Sprintf("policy %s would have fewer than %s in service; add one, or lower underutilized.minNodes", q.Policy, text.Count(q.Keep, "node")))
 	}
 	for _, misfit := range in.Room.Misfits {
 		o = all(o, blockedBy(misfit.Blocker()))
@@ -154,5 +155,6 @@ func giveUpIfBlocked(in input, last outcome, phaseChanged bool) outcome {
 // giveUp cancels an automatic removal, and starts the node's cooldown.
 func giveUp(in input, why string) outcome {
 	cooldown := in.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter)
-	return all(edit(func(d *draft) { d.state.RestUntil = in.timestamp().Add(cooldown) }), cancelAutomatic(in, why))
+	notBack := workload.NotBack(in.Workloads, in.state.Removal.Displaced)
+	return all(edit(func(d *draft) { d.state.RestUntil, d.state.NotBack = in.timestamp().Add(cooldown), notBack }), cancelAutomatic(in, why))
 }

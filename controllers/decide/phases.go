@@ -18,8 +18,11 @@ var everyRemoval = []step{
 
 // stepsIn lists the steps of each state.
 var stepsIn = map[statemachine.State][]step{
-	statemachine.InService:     {dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, waitIfRecordsDiscarded, markIfIdle},
-	statemachine.Underutilized: {dropStaleRequest, endCooldown, startIfRequested, unmarkIfBusy, restartAfterCordon, trackEmptiness, waitUntilDue, waitUntilSafe, startScaleDown},
+	statemachine.InService: {dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, waitIfRecordsDiscarded, forgetWorkloadsThatAreBack, markIfIdle},
+	statemachine.Underutilized: {
+		dropStaleRequest, endCooldown, startIfRequested, forgetWorkloadsThatAreBack, unmarkIfBusy, restartAfterCordon, trackEmptiness,
+		waitUntilDue, waitUntilSafe, startScaleDown,
+	},
 	statemachine.Terminable: {
 		skipDrainIfMachineGone,
 		cancelIfIneligible,
@@ -33,7 +36,7 @@ var stepsIn = map[statemachine.State][]step{
 	},
 	statemachine.Draining:          draining,
 	statemachine.DrainingCommitted: draining,
-	statemachine.Drained:           append([]step{cancelIfIneligible, keepCordoned, commitIfMachineGone}, beforeCommit...),
+	statemachine.Drained:           append([]step{cancelIfIneligible, keepCordoned, commitIfMachineGone, keepWatchingWorkloads}, beforeCommit...),
 	statemachine.Committed:         {keepCordoned, keepSealed, followProviderAnswer, callProvider},
 	statemachine.Refused:           {keepCordoned, keepSealed, liftCommitIfMachineRuns},
 	statemachine.Terminated:        {waitForPodsAndVolumesRelease, removeFinalizer, deleteNode},

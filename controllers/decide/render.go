@@ -27,7 +27,7 @@ func render(in input, o outcome) error {
 		state.EmptySince, state.Cordoned = time.Time{}, false
 	}
 	if in.underutilized() == nil {
-		state.RestUntil = time.Time{}
+		state.RestUntil, state.NotBack = time.Time{}, nil
 	}
 	renderMembership(node, &state, in.Policy)
 	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable || (phase == v1alpha1.PhaseUnderutilized && in.chosen))

@@ -62,8 +62,11 @@ func slot(in input, question Need, answer *bool) outcome {
 	if key := in.settings().RollBy; key != "" {
 		limits += ", for one value of " + key + " at a time"
 	}
-	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (%s); %s or skip the queue: kubectl annotate node %s %s=true",
-		policy, limits, fixes, in.Node.Name, v1alpha1.AnnotationUrgent))
+	last := fmt.Sprintf("skip the queue: kubectl annotate node %s %s=true", in.Node.Name, v1alpha1.AnnotationUrgent)
+	if in.reason().OneAtATime {
+		last = "delete the node yourself" // urgent does nothing for a scale-down
+	}
+	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (%s); %s or %s", policy, limits, fixes, last))
 }
 
 // checkRoom is the last look at the rest of the cluster, which may have changed while the node queued.

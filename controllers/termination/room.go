@@ -17,6 +17,7 @@ func (r *reconciler) askForRoom(ctx context.Context, node *corev1.Node, state *n
 	if !v1alpha1.PhaseOf(node).Leaving() {
 		state.room.proposed = true
 		if answer := r.planner.Propose(node, q); !answer.Yes() {
+			r.limiter.ReleaseMovePods(node) // or it would hold up the node that the planner now puts first
 			return answer, nil
 		}
 		if !q.Empty && !r.limiter.ClaimMovePods(node) {

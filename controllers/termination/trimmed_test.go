@@ -24,6 +24,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/caches"
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/workload"
 	"github.com/sundown-dev/sundown/placement"
 )
 
@@ -176,6 +177,7 @@ func clientWith(t *testing.T, variant patches, trimmed bool) client.Client {
 	codecs, transform := serializer.NewCodecFactory(scheme, serializer.EnableStrict), caches.Options().DefaultTransform
 	tracker := clienttesting.NewObjectTracker(scheme, codecs.UniversalDecoder())
 	builder := fake.NewClientBuilder().WithScheme(scheme).WithObjectTracker(tracker).
+		WithIndex(&corev1.Node{}, workload.NotBackField, func(client.Object) []string { return nil }).
 		WithIndex(&storagev1.VolumeAttachment{}, drain.NodeNameField, func(client.Object) []string { return nil }).
 		WithIndex(&corev1.Pod{}, drain.NodeNameField, func(object client.Object) []string {
 			pod, ok := object.(*corev1.Pod)

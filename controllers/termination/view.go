@@ -99,8 +99,8 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
 	stored, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
 	if stored.Removal == nil {
-		if stored.Phase == v1alpha1.PhaseUnderutilized && view.Policy != nil && view.Policy.Spec.Underutilized.Removes() {
-			view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, nil)
+		if stored.NotBack != nil || (stored.Phase == v1alpha1.PhaseUnderutilized && view.Policy != nil && view.Policy.Spec.Underutilized.Removes()) {
+			view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, stored.NotBack)
 		}
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/workload"
 )
 
 // watches lists everything that can move a node on. Whatever a step reads must be here.
@@ -60,6 +61,12 @@ func (r *reconciler) nodeChanged(ctx context.Context, c change[*corev1.Node], q 
 	}
 	if err := r.wakeDisplacedFrom(ctx, c, q); err != nil {
 		return err
+	}
+	// Its record of a workload that is not back has kept other nodes.
+	if c.kind == deleted && len(workload.NotBackOn(c.object)) > 0 {
+		if err := r.wakeAll(ctx, q, client.MatchingFields{caches.CauseField: string(v1alpha1.CauseRescheduling)}); err != nil {
+			return err
+		}
 	}
 	if drain.KeepsCopies(c.object) && (c.kind == created || (c.kind == updated && !drain.KeepsCopies(c.previous))) {
 		return r.wakeBlocked(ctx, q, v1alpha1.NodeChanged, v1alpha1.CopyHolderAdded)

@@ -100,14 +100,19 @@ func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace stri
 	return r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDraining)})
 }
 
-// wakeWaitingIn also queues the underutilized nodes that a workload there keeps.
+// wakeWaitingIn also queues the drained nodes that have displaced a workload there, and the underutilized ones that it keeps.
 func (r *reconciler) wakeWaitingIn(ctx context.Context, q queue, namespace string) error {
-	return errors.Join(r.wakeDrainingIn(ctx, q, namespace), r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.CauseField: string(v1alpha1.CauseRescheduling)}))
+	scaledDown := client.MatchingLabels{v1alpha1.LabelReason: string(v1alpha1.ReasonUnderutilized)}
+	return errors.Join(
+		r.wakeDrainingIn(ctx, q, namespace),
+		r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDrained)}, scaledDown),
+		r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.CauseField: string(v1alpha1.CauseRescheduling)}),
+	)
 }
 
-func (r *reconciler) wakeIn(ctx context.Context, q queue, namespace string, selected client.MatchingFields) error {
+func (r *reconciler) wakeIn(ctx context.Context, q queue, namespace string, selected ...client.ListOption) error {
 	var nodes corev1.NodeList
-	if err := r.cached.List(ctx, &nodes, selected); err != nil {
+	if err := r.cached.List(ctx, &nodes, selected...); err != nil {
 		return err
 	}
 	for i := range nodes.Items {
@@ -124,10 +129,13 @@ func (r *reconciler) wakeIn(ctx context.Context, q queue, namespace string, sele
 }
 
 func hasDisplaced(node *corev1.Node, namespace string) bool {
-	if v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested {
+	if v1alpha1.PhaseOf(node).Leaving() && v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested {
 		return false // which saves reading the record
 	}
 	state, _ := v1alpha1.ReadState(node) // a node with an unreadable record waits for nothing else
-	return state.Removal != nil && state.Removal.Displaced != nil &&
-		slices.ContainsFunc(state.Removal.Displaced.Workloads, func(w v1alpha1.DisplacedWorkload) bool { return w.Namespace == namespace })
+	displaced := state.NotBack
+	if state.Removal != nil {
+		displaced = state.Removal.Displaced
+	}
+	return displaced != nil && slices.ContainsFunc(displaced.Workloads, func(w v1alpha1.DisplacedWorkload) bool { return w.Namespace == namespace })
 }

@@ -185,6 +185,66 @@ func TestReschedulingIsCancelledWhenTheReplacementNeverGetsReady(t *testing.T) {
 	requireCancelled(t, c, d.node, "giveUpAfter")
 }
 
+func TestAWorkloadThatDidNotComeBackLosesNoFurtherPod(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating)
+	nodes := []string{c.Node(), c.Node(), c.Node()}
+	web := c.Deployment(0, oneNodeEach, e2e.Unready)
+	scaleTo(c, web, 3)
+	for range nodes {
+		makeReady(c, awaitUnready(c, web))
+	}
+	busyNode(c)
+
+	c.EditPolicy(removesIdle(func(u *v1alpha1.UnderutilizedSpec) { u.GiveUpAfter = "2s" }))
+
+	// The node that was tried is empty by then, and past its cooldown.
+	for _, node := range nodes {
+		c.AwaitBlocked(node, v1alpha1.CauseRescheduling, "has not come back since the scale-down of node")
+	}
+	require.Equal(t, 2, fewestReady(t, c, web, 3))
+
+	scaleTo(c, web, 0)
+	c.AwaitGone(nodes...)
+}
+
+func TestReschedulingIsWatchedUntilTheCommit(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, func(spec *v1alpha1.TerminationPolicySpec) { spec.Drain.LoadBalancerDelay = "1h" })
+	node := c.Node()
+	web := c.Deployment(1)
+	busy := busyNode(c)
+	c.EditPolicy(removesIdle())
+	c.AwaitBlocked(node, v1alpha1.CauseLoadBalancer)
+
+	c.MustKubectl("cordon", busy)
+	require.NoError(t, c.Client.Delete(t.Context(), requireRunsOn(t, c, web, busy)))
+
+	c.AwaitEvent(node, "Cancelled", web.Name, "is Pending")
+	requireRunsOn(t, c, web, node)
+}
+
+func TestScaleDownGoesOnWhenAnEmptierNodeOvertakesTheNextInLine(t *testing.T) {
+	c := e2e.New(t)
+	second, third := c.Node(), c.Node()
+	deploymentOn(t, c, second, wantsCores("1"))
+	deploymentOn(t, c, third, wantsCores("500m"))
+	filler := c.Pod(third, wantsCores("5"))
+	first := c.Node()
+	web := c.Deployment(0, e2e.Unready, prefers(first))
+	scaleTo(c, web, 1)
+	makeReady(c, awaitUnready(c, web))
+	c.Pod(c.Node(neverScaledDown))
+	c.MustKubectl("taint", "node", third, "example.com/full=true:PreferNoSchedule")
+	c.EditPolicy(removesIdle())
+	awaitRescheduling(t, c, first, "not Ready")
+	c.AwaitBlocked(second, v1alpha1.CauseConcurrency)
+
+	c.Finish(filler, corev1.PodSucceeded)
+	c.AwaitBlocked(third, v1alpha1.CauseConcurrency)
+	makeReady(c, awaitUnready(c, web))
+
+	c.AwaitGone(first, third, second)
+}
+
 func TestReschedulingCountsThePodsOfAnOwnerOfAnotherKind(t *testing.T) {
 	c := e2e.New(t)
 	node := c.Node()

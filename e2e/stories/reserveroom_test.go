@@ -180,11 +180,8 @@ func TestAPlaceholderGoesOnlyWhereItsPodCould(t *testing.T) {
 			c.Pod(c.Node(zoned("a")), e2e.PodLabel("role", "db"))
 		},
 		"a host port": func(c *e2e.Cluster, node string) {
-			listens := func(p *corev1.Pod) {
-				p.Labels, p.Spec.Containers[0].Ports = map[string]string{"role": "ingress"}, []corev1.ContainerPort{{ContainerPort: 80, HostPort: 8080}}
-			}
-			c.ReplicaPod(node, listens)
-			c.Pod(c.Node(zoned("a")), listens)
+			pod := c.ReplicaPod(node, oneNodeEach)
+			c.Pod(c.Node(zoned("a")), oneNodeEach, func(other *corev1.Pod) { other.Labels = pod.Labels })
 		},
 		"a toleration of the cordon": func(c *e2e.Cluster, node string) {
 			c.ReplicaPod(node, tolerant)

@@ -144,7 +144,8 @@ func (p *scaleDownPlan) ask(ctx context.Context, view decide.View, row *scaleDow
 		return err
 	}
 	view.LocalData = &localData
-	if view.Workloads, err = workload.Read(ctx, p.cached, view.Snapshot, nil); err != nil {
+	stored, _ := v1alpha1.ReadState(view.Node) // ScaleDown reports an unreadable record
+	if view.Workloads, err = workload.Read(ctx, p.cached, view.Snapshot, stored.NotBack); err != nil {
 		return err
 	}
 	prospect := decide.ScaleDown(p.now, view)

@@ -89,7 +89,8 @@ func read(t *testing.T, phase v1alpha1.Phase, displaced *v1alpha1.Displaced, all
 	}
 	snapshot := &drain.Snapshot{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: here, Labels: map[string]string{v1alpha1.LabelPhase: string(phase)}}}}
 	builder := fake.NewClientBuilder().
-		WithIndex(&corev1.Pod{}, workload.ControllerField, controller).WithIndex(&appsv1.ReplicaSet{}, workload.ControllerField, controller)
+		WithIndex(&corev1.Pod{}, workload.ControllerField, controller).WithIndex(&appsv1.ReplicaSet{}, workload.ControllerField, controller).
+		WithIndex(&corev1.Node{}, workload.NotBackField, func(client.Object) []string { return nil })
 	for _, o := range all {
 		if p, isPod := o.(*corev1.Pod); isPod && p.Spec.NodeName == here {
 			snapshot.Pods = append(snapshot.Pods, *p)

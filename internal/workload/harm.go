@@ -30,11 +30,16 @@ func Losses(workloads []*Workload) (blockers []drain.Blocker) {
 	return blockers
 }
 
-// Outages returns a blocker for each workload that is too short of Ready pods to lose one now.
+// Outages returns a blocker for each workload that cannot afford to lose a Ready pod now, or may yet need the node back.
 func Outages(workloads []*Workload) (blockers []drain.Blocker) {
 	for _, w := range workloads {
 		running := w.running()
 		switch i := slices.IndexFunc(running, drain.Ready); {
+		case len(w.leftShortBy) > 0:
+			blockers = append(blockers, block(v1alpha1.CauseRescheduling, w.String(),
+				"it has not come back since the scale-down of node "+slices.Min(w.leftShortBy)+" was given up; fix its pods, or delete the node yourself"))
+		case i >= 0 && w.refusal != "":
+			blockers = append(blockers, block(v1alpha1.CauseRescheduling, w.String(), "it cannot create a pod ("+w.refusal+"); fix that, or delete the node yourself"))
 		case i >= 0 && w.isLastReady(running[i], 0):
 			blockers = append(blockers, w.blockOnLastReady(running[i]))
 		case i >= 0 && w.ordered && w.ready < *w.wants && *w.wants > 1:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -49,7 +50,11 @@ type Workload struct {
 	refusal string
 	// ordered is set if it creates a pod only while all the earlier ones are Ready.
 	ordered bool
-	job     *batchv1.Job
+	// minReady is how long it may then wait before it creates the next.
+	minReady time.Duration
+	// leftShortBy are the nodes whose scale-down it has not come back from. They are read only before a drain.
+	leftShortBy []string
+	job         *batchv1.Job
 }
 
 func (w *Workload) String() string {
@@ -86,13 +91,15 @@ func Read(ctx context.Context, reader client.Reader, s *drain.Snapshot, displace
 		err := w.readOwner(ctx, reader)
 		switch {
 		case err != nil:
-		case v1alpha1.PhaseOf(s.Node) == v1alpha1.PhaseDraining:
+		case v1alpha1.PhaseOf(s.Node).Disruptive():
 			err = w.readPods(ctx, reader)
 		case w.wants == nil:
 			// Before a drain it is enough to know of two Ready pods, and the owner may have thousands.
 			if err = w.readPods(ctx, reader, client.Limit(podsSampled)); err == nil && w.ready < 2 && len(w.pods) >= podsSampled {
 				err = w.readPods(ctx, reader)
 			}
+		case w.ready < *w.wants:
+			err = w.readLeftShortBy(ctx, reader)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", w, err)
@@ -154,6 +161,7 @@ func (w *Workload) readOwner(ctx context.Context, reader client.Reader) (err err
 		if found, err = w.get(ctx, reader, &set); found {
 			counts(set.Spec.Replicas, set.Status.ReadyReplicas)
 			w.ordered = set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+			w.minReady = time.Duration(set.Spec.MinReadySeconds) * time.Second
 		}
 	case jobKind:
 		var job batchv1.Job

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,14 +26,16 @@ type shortfall struct {
 func (w *Workload) shortfall(before v1alpha1.DisplacedWorkload, drainStarted time.Time) *shortfall {
 	wants := ptr.Deref(w.wants, math.MaxInt)
 	placed, ready := w.count()
-	if placed >= min(before.Placed, wants) && ready >= min(before.Ready, wants) {
-		return nil
-	}
 	// A creation time is in whole seconds.
 	isNew := func(pod *corev1.Pod) bool {
 		return !pod.CreationTimestamp.Time.Before(drainStarted.Truncate(time.Second))
 	}
-	unplaced := placed < min(before.Placed, wants)
+	// The count hides a pod with no node during a rollout, a surge or a scale-up. An unknown owner may always have some.
+	unplaced := placed < min(before.Placed, wants) ||
+		(w.wants != nil && slices.ContainsFunc(w.pods, func(pod corev1.Pod) bool { return isNew(&pod) && live(&pod) && turnedDown(&pod) }))
+	if !unplaced && ready >= min(before.Ready, wants) && w.ordinalsAreReady(before.Ordinals) {
+		return nil
+	}
 	var awaited *corev1.Pod
 	for i := range w.pods {
 		pod := &w.pods[i]
@@ -43,6 +47,7 @@ func (w *Workload) shortfall(before v1alpha1.DisplacedWorkload, drainStarted tim
 	if awaited != nil {
 		short := &shortfall{}
 		short.why, short.fix = drain.DescribeReplacement(awaited)
+		short.fix = strings.Replace(short.fix, "wait, ", "wait, or ", 1) // here it is the whole list
 		if unplaced && turnedDown(awaited) && (!stopping || !mayWaitForOldPod(awaited)) {
 			short.stall = v1alpha1.StallUnschedulable
 		}
@@ -51,6 +56,26 @@ func (w *Workload) shortfall(before v1alpha1.DisplacedWorkload, drainStarted tim
 		}
 	}
 	return w.notCreated(before, stopping, unplaced)
+}
+
+// readyOrdinals lists those of a StatefulSet's pods on the node that are Ready.
+func (w *Workload) readyOrdinals() string {
+	var ordinals []string
+	for _, pod := range w.running() {
+		if w.kind() == statefulSetKind && drain.Ready(pod) {
+			ordinals = append(ordinals, strings.TrimPrefix(pod.Name, w.Name+"-"))
+		}
+	}
+	return strings.Join(ordinals, ",")
+}
+
+// ordinalsAreReady passes over those that the StatefulSet may no longer want.
+func (w *Workload) ordinalsAreReady(ordinals string) bool {
+	return !slices.ContainsFunc(strings.Split(ordinals, ","), func(ordinal string) bool {
+		n, err := strconv.Atoi(ordinal)
+		return err == nil && n < ptr.Deref(w.wants, 0) &&
+			!slices.ContainsFunc(w.pods, func(pod corev1.Pod) bool { return pod.Name == w.Name+"-"+ordinal && live(&pod) && drain.Ready(&pod) })
+	})
 }
 
 // notCreated is the shortfall of a workload that has no pod on its way.
@@ -69,6 +94,8 @@ func (w *Workload) notCreated(before v1alpha1.DisplacedWorkload, stopping, unpla
 	case stopping:
 		return &shortfall{}
 	case w.kind() == jobKind: // it backs off for up to six minutes
+	case w.wants != nil && slices.ContainsFunc(w.pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }):
+		// A Recreate rollout, and an ordered StatefulSet, wait for pods on other nodes to stop.
 	case w.wants == nil && w.kind() != statefulSetKind:
 		short.stall = v1alpha1.StallUnknownOwner
 	default:

@@ -58,7 +58,11 @@ func Verify(now time.Time, workloads []*Workload, removal *v1alpha1.Removal) Pro
 				record.StalledSince = time.Time{}
 			}
 		}
-		switch limit := record.StalledSince.Add(stallLimits[stall]); {
+		limit := record.StalledSince.Add(stallLimits[stall])
+		if stall == v1alpha1.StallNotCreated {
+			limit = limit.Add(w.minReady)
+		}
+		switch {
 		case stall == "":
 		case now.Before(limit):
 			p.WakeAt = drain.Earliest(p.WakeAt, limit)
@@ -96,7 +100,7 @@ func (w *Workload) recordIn(displaced *v1alpha1.Displaced) v1alpha1.DisplacedWor
 			return record
 		}
 	}
-	record := v1alpha1.DisplacedWorkload{WorkloadReference: w.WorkloadReference}
+	record := v1alpha1.DisplacedWorkload{WorkloadReference: w.WorkloadReference, Ordinals: w.readyOrdinals()}
 	if record.Placed, record.Ready = w.count(); w.wants != nil {
 		record.Placed += len(w.Here) - len(w.running()) // a pod that was restarting has to find a node too
 	}

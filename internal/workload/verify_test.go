@@ -45,6 +45,7 @@ func TestAWorkloadIsBackOrItsDrainWaitsOrFails(t *testing.T) {
 		}
 		return all
 	}
+	waiting, stuck := pod("waiting", "", ofWeb, unschedulable), pod("stuck", "there", ofNewerWeb, unready)
 	nominated := func(p *corev1.Pod) { p.Status.NominatedNodeName = "there" }
 	job := &batchv1.Job{ObjectMeta: meta("report")}
 	finishedJob := &batchv1.Job{ObjectMeta: meta("report"), Status: batchv1.JobStatus{Succeeded: 1}}
@@ -54,25 +55,34 @@ func TestAWorkloadIsBackOrItsDrainWaitsOrFails(t *testing.T) {
 		before, after objects
 		want, says    string
 	}{
-		"replaced":               {oneWeb, web(1, pod("new", "there", ofWeb, replacement)), back, ""},
-		"replaced by a rollout":  {oneWeb, web(1, pod("new", "there", ofNewerWeb, replacement)), back, ""},
-		"scaled down":            {twoWeb, web(1, other), back, ""},
-		"scaled up":              {oneWeb, web(2, other, pod("more", "", ofWeb, replacement, unschedulable)), back, ""},
-		"deleted":                {oneWeb, nil, back, ""},
-		"not Ready before":       {web(1, pod("old", here, ofWeb, unready)), web(1, pod("new", "there", ofWeb, unready)), back, ""},
-		"starting":               {oneWeb, web(1, pod("new", "there", ofWeb, replacement, unready)), waits, "shop/new is on node there but not Ready"},
-		"preempting":             {oneWeb, web(1, pod("new", "", ofWeb, replacement, unschedulable, nominated)), waits, "shop/new is Pending"},
-		"another replica fails":  {twoWeb, web(2, pod("new", "there", ofWeb, replacement), pod("other", "there", ofWeb, unready)), waits, "shop/other"},
-		"unschedulable":          {oneWeb, web(1, pod("new", "", ofWeb, replacement, unschedulable)), fails, "Insufficient cpu"},
-		"never Ready, no node":   {web(1, pod("old", here, ofWeb, unready)), web(1, pod("new", "", ofWeb, replacement, unschedulable)), fails, "Pending"},
-		"refused":                {oneWeb, refusing(), fails, "exceeded quota"},
-		"refused during a grace": {oneWeb, refusing(pod("old", here, ofWeb, terminating)), waits, "exceeded quota"},
-		"not created":            {db(1, 1, pod("db-0", here, ofDB)), db(1, 0), fails, "statefulset shop/db: it has not created"},
-		"a long grace":           {db(1, 1, pod("db-0", here, ofDB)), db(1, 0, pod("db-0", here, ofDB, terminating)), waits, ""},
-		"a Job backs off":        {objects{job, pod("old", here, ofJob)}, objects{job}, waits, "job shop/report"},
-		"a Job has finished":     {objects{job, pod("old", here, ofJob)}, objects{finishedJob}, back, ""},
-		"an operator replaces":   {objects{pod("old", here, ofOperator)}, objects{pod("new", "there", ofOperator, replacement)}, back, ""},
-		"an operator does not":   {objects{pod("old", here, ofOperator)}, nil, back, ""},
+		"replaced":                   {oneWeb, web(1, pod("new", "there", ofWeb, replacement)), back, ""},
+		"replaced by a rollout":      {oneWeb, web(1, pod("new", "there", ofNewerWeb, replacement)), back, ""},
+		"scaled down":                {twoWeb, web(1, other), back, ""},
+		"scaled up":                  {oneWeb, web(2, other, pod("more", "there", ofWeb, replacement, unready)), back, ""},
+		"scaled up, with no room":    {oneWeb, web(2, other, pod("more", "", ofWeb, replacement, unschedulable)), fails, "Insufficient cpu"},
+		"short of room before":       {web(2, pod("old", here, ofWeb), waiting), web(2, pod("new", "there", ofWeb, replacement), waiting), back, ""},
+		"a surge has no room":        {oneWeb, web(1, pod("old", here, ofWeb), pod("new", "", ofNewerWeb, replacement, unschedulable)), fails, "Insufficient cpu"},
+		"no room in a stuck rollout": {web(1, pod("old", here, ofWeb), stuck), web(1, stuck, pod("new", "", ofWeb, replacement, unschedulable)), fails, "shop/new"},
+		"a Recreate rollout":         {twoWeb, web(2, pod("other", "there", ofWeb, terminating)), waits, "has not created"},
+		"another ordinal is Ready": {
+			db(1, 1, pod("db-0", here, ofDB)), db(2, 1, pod("db-0", "there", ofDB, replacement, unready), pod("db-1", "there", ofDB, replacement)), waits, "shop/db-0",
+		},
+		"its ordinal is not wanted": {db(2, 2, pod("db-0", "there", ofDB), pod("db-1", here, ofDB)), db(1, 1, pod("db-0", "there", ofDB)), back, ""},
+		"deleted":                   {oneWeb, nil, back, ""},
+		"not Ready before":          {web(1, pod("old", here, ofWeb, unready)), web(1, pod("new", "there", ofWeb, unready)), back, ""},
+		"starting":                  {oneWeb, web(1, pod("new", "there", ofWeb, replacement, unready)), waits, "shop/new is on node there but not Ready"},
+		"preempting":                {oneWeb, web(1, pod("new", "", ofWeb, replacement, unschedulable, nominated)), waits, "shop/new is Pending"},
+		"another replica fails":     {twoWeb, web(2, pod("new", "there", ofWeb, replacement), pod("other", "there", ofWeb, unready)), waits, "shop/other"},
+		"unschedulable":             {oneWeb, web(1, pod("new", "", ofWeb, replacement, unschedulable)), fails, "Insufficient cpu"},
+		"never Ready, no node":      {web(1, pod("old", here, ofWeb, unready)), web(1, pod("new", "", ofWeb, replacement, unschedulable)), fails, "Pending"},
+		"refused":                   {oneWeb, refusing(), fails, "exceeded quota"},
+		"refused during a grace":    {oneWeb, refusing(pod("old", here, ofWeb, terminating)), waits, "exceeded quota"},
+		"not created":               {db(1, 1, pod("db-0", here, ofDB)), db(1, 0), fails, "statefulset shop/db: it has not created"},
+		"a long grace":              {db(1, 1, pod("db-0", here, ofDB)), db(1, 0, pod("db-0", here, ofDB, terminating)), waits, ""},
+		"a Job backs off":           {objects{job, pod("old", here, ofJob)}, objects{job}, waits, "job shop/report"},
+		"a Job has finished":        {objects{job, pod("old", here, ofJob)}, objects{finishedJob}, back, ""},
+		"an operator replaces":      {objects{pod("old", here, ofOperator)}, objects{pod("new", "there", ofOperator, replacement)}, back, ""},
+		"an operator does not":      {objects{pod("old", here, ofOperator)}, nil, back, ""},
 		"an operator's has no node": {
 			objects{pod("old", here, ofOperator)}, objects{pod("new", "", ofOperator, replacement, unschedulable)}, fails, "queue shop/orders",
 		},
@@ -90,6 +100,14 @@ func TestAWorkloadIsBackOrItsDrainWaitsOrFails(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStatefulSetGetsItsMinReadySecondsToCreateTheNextPod(t *testing.T) {
+	d, _ := startDrain(t, db(1, 1, pod("db-0", here, ofDB)))
+	waiting := objects{&appsv1.StatefulSet{ObjectMeta: meta("db"), Spec: appsv1.StatefulSetSpec{MinReadySeconds: 45}}}
+	d.after(time.Second, waiting)
+	require.Empty(t, d.after(time.Minute, waiting).Failure)
+	assert.NotEmpty(t, d.after(2*time.Minute, waiting).Failure)
 }
 
 func TestReplicasLeaveInTurn(t *testing.T) {

@@ -114,9 +114,9 @@ func (l *Limiter) ClaimMovePods(node *corev1.Node) (granted bool) {
 	return granted
 }
 
-// ReleaseMovePods is for a node that has not made the write that it claimed that for.
+// ReleaseMovePods is for a node that has not made the write that it claimed that for, or no longer asks. It leaves the queue too.
 func (l *Limiter) ReleaseMovePods(node *corev1.Node) {
-	l.update(node, func(e *entry) { e.granted[movePods] = false })
+	l.update(node, func(e *entry) { e.granted[movePods], e.refused[movePods] = false, false })
 }
 
 // WaitOf says why the node gets no slot.
