@@ -68,7 +68,7 @@ linters:
             - {pkg: github.com/sundown-dev/sundown/await, desc: imports point down}
         placement:
           list-mode: lax
-          files: ["${config-path}/placement/**", "${config-path}/internal/fit/**", "${config-path}/internal/workload/**", "${config-path}/internal/roll/**", "${config-path}/internal/placeholder/**", "!$test"]
+          files: ["${config-path}/placement/**", "${config-path}/internal/fit/**", "${config-path}/internal/workload/**", "${config-path}/internal/roll/**", "${config-path}/internal/placeholder/**", "${config-path}/internal/health/**", "${config-path}/internal/trigger/**", "!$test"]
           deny:
             - {pkg: github.com/sundown-dev/sundown/cmd, desc: imports point down}
             - {pkg: github.com/sundown-dev/sundown/webhook, desc: imports point down}

@@ -48,15 +48,27 @@ func (p Plan) ProtectionsExcept(disposable []string) []Blocker {
 const safeToEvictFix = "annotate it " + autoscalerSafeToEvict + "=true, or delete the node yourself"
 
 func nodeProtections(node *corev1.Node) []Blocker {
-	keys := doNotDisruptKeys
-	// Sundown sets this annotation itself when it cordons the node, so it counts only before that.
-	if !v1alpha1.PhaseOf(node).Disruptive() {
-		keys = append(slices.Clone(keys), v1alpha1.AnnotationScaleDownDisabled)
+	if v1alpha1.PhaseOf(node).Disruptive() {
+		return Vetoes(node, false)
 	}
-	var blockers []Blocker
-	if node.Spec.Unschedulable && !v1alpha1.PhaseOf(node).Disruptive() {
-		blockers = append(blockers, Block(v1alpha1.CauseDoNotDisrupt, "someone else has cordoned the node, and may want it back; uncordon it, or delete it yourself"))
+	// Sundown sets this annotation and the cordon itself, so they count only before it has.
+	blockers := vetoes(node, append(slices.Clone(doNotDisruptKeys), v1alpha1.AnnotationScaleDownDisabled))
+	if node.Spec.Unschedulable {
+		cordoned := Block(v1alpha1.CauseDoNotDisrupt, "someone else has cordoned the node, and may want it back; uncordon it, or delete it yourself")
+		return append([]Blocker{cordoned}, blockers...)
 	}
+	return blockers
+}
+
+// Vetoes returns the marks on a node that forbid every automatic removal of it and, for a repair, those that forbid only that.
+func Vetoes(node *corev1.Node, repair bool) []Blocker {
+	if repair {
+		return vetoes(node, slices.Concat(doNotDisruptKeys, doNotRepairKeys))
+	}
+	return vetoes(node, doNotDisruptKeys)
+}
+
+func vetoes(node *corev1.Node, keys []string) (blockers []Blocker) {
 	for _, m := range markersOf(&node.ObjectMeta, keys...) {
 		// Karpenter reads a duration only on a pod.
 		if _, timed := m.duration(); m.setting.Protects() && !timed {

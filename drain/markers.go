@@ -26,6 +26,7 @@ const (
 var (
 	drainKeys        = []string{v1alpha1.LabelDrain, clusterAPIDrain}
 	doNotDisruptKeys = []string{v1alpha1.AnnotationDoNotDisrupt, karpenterDoNotDisrupt}
+	doNotRepairKeys  = []string{"karpenter.sh/do-not-repair", "remediation.medik8s.io/exclude-from-remediation"}
 	thirdPartyKeys   = []string{
 		karpenterDoNotDisrupt, clusterAPIDrain, autoscalerSafeToEvict, autoscalerSafeVolumes, autoscalerEvictDaemons, corev1.MirrorPodAnnotationKey,
 		autoscalerDaemonPod, batchv1.JobIndexFailureCountAnnotation,

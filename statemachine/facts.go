@@ -16,6 +16,9 @@ type Facts struct {
 	Due  bool // it has stayed so for long enough
 	Safe bool // removing it strands no pod and overrides no protection
 
+	Triggered         bool // a trigger is due, and nothing holds it back
+	MaintenanceWanted bool // the node has the annotation that asks for it
+
 	Requested bool // someone deleted the node, or set the label
 	Cancelled bool // someone removed the label, or the reason for the removal has gone
 	Deleting  bool // the Node has a deletionTimestamp, which nobody can take back

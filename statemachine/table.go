@@ -9,6 +9,8 @@ type Event string
 const (
 	Cancel    Event = "cancel"
 	Request   Event = "request"
+	Maintain  Event = "maintain"
+	Trigger   Event = "trigger"
 	Mark      Event = "mark"
 	Unmark    Event = "unmark"
 	Expire    Event = "expire"
@@ -57,12 +59,20 @@ func Rules() []Rule { return slices.Clone(rules) }
 
 var rules = []Rule{{
 	Cancel, []Edge{{Terminable, InService}, {Draining, InService}, {Drained, InService}},
-	"the label is removed, before the commit",
+	"the label is removed, or the reason for the removal goes, before the commit",
 	func(f Facts) bool { return f.Cancelled && !f.Committed && !f.Deleting },
 }, {
 	Request, []Edge{{InService, Terminable}, {Underutilized, Terminable}},
 	"someone deletes the node or sets the label",
 	func(f Facts) bool { return f.Requested || f.Deleting },
+}, {
+	Maintain, []Edge{{InService, Terminable}, {Underutilized, Terminable}},
+	"someone sets the annotation for maintenance",
+	func(f Facts) bool { return f.MaintenanceWanted },
+}, {
+	Trigger, []Edge{{InService, Terminable}, {Underutilized, Terminable}},
+	"it has matched a trigger for long enough, and nothing holds that back",
+	func(f Facts) bool { return f.Triggered },
 }, {
 	Mark, []Edge{{InService, Underutilized}},
 	"its utilization falls below the policy's threshold",

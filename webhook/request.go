@@ -153,5 +153,5 @@ func changesRemoval(node *corev1.Node, state v1alpha1.State) bool {
 	if state.Removal == nil {
 		return v1alpha1.ReasonOf(node) != v1alpha1.ReasonRequested || !v1alpha1.RequestedMachine(node).IsBehind(node)
 	}
-	return reasons.Of(state.Removal).GivesWayToRequest || state.Removal.TakenOver(node)
+	return reasons.Of(state.Removal).Basis != reasons.OnRequest || state.Removal.TakenOver(node)
 }

@@ -31,6 +31,7 @@ const (
 	CauseState            Cause = "State"
 	CauseRescheduling     Cause = "Rescheduling"
 	CauseReplacement      Cause = "Replacement"
+	CauseUnhealthy        Cause = "Unhealthy"
 )
 
 // Change is a kind of change, elsewhere in the cluster, that can end a wait. Every node is also looked at again
@@ -74,11 +75,12 @@ var causes = []causeRow{
 	{cause: CauseEviction},
 	{cause: CauseFinalizer},
 	{cause: CauseLocalData, wokenBy: []Change{VolumeChanged, CopyHolderAdded}},
+	{cause: CauseUnhealthy, patient: true},
 	{cause: CauseRescheduling, expected: true},
 	{cause: CauseReplacement, expected: true},
-	{cause: CauseMinNodes, expected: true},
+	{cause: CauseMinNodes, expected: true, patient: true},
 	{cause: CauseNoRoom, expected: true},
-	{cause: CauseWindow, expected: true},
+	{cause: CauseWindow, expected: true, patient: true},
 	{cause: CauseSurge, expected: true},
 	{cause: CauseVolume, expected: true},
 	{cause: CauseLoadBalancer, expected: true, patient: true},

@@ -1,18 +1,32 @@
 package v1alpha1
 
-import "time"
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
 
-// Duration is a length of time, such as 90s, 15m or 1h30m.
+// Duration is a length of time, such as 90s, 1h30m or 30d.
 //
 // +kubebuilder:validation:MaxLength=32
-// +kubebuilder:validation:XValidation:rule=`self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')`,message="must be a duration that is not negative, in h, m, s or ms, such as 90s, 15m or 1h30m"
+// +kubebuilder:validation:XValidation:rule=`self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')`,message="must be a duration that is not negative, in whole days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d"
 type Duration string
 
 // Get returns the duration, and whether one is set. It is a string in Go so that no stored value,
 // however it got past the schema, can stop every policy from being read.
 func (d Duration) Get() (time.Duration, bool) {
-	parsed, err := time.ParseDuration(string(d))
+	parsed, err := time.ParseDuration(string(d.inHours()))
 	return parsed, err == nil && parsed >= 0
+}
+
+// inHours writes any days as hours.
+func (d Duration) inHours() Duration {
+	parts := days.FindStringSubmatch(string(d))
+	if parts == nil {
+		return d
+	}
+	count, _ := strconv.Atoi(parts[1]) // at most four digits
+	return Duration(fmt.Sprintf("%dh%s", 24*count, parts[2]))
 }
 
 // Or returns the duration, or the fallback if none is set.

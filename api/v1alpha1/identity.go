@@ -36,8 +36,9 @@ func (m *MachineIdentity) String() string {
 }
 
 // TakenOver reports whether another machine is, or has been, behind the node since its removal was asked for.
+// That matters only to a removal that terminates: maintenance may well install the machine afresh.
 func (r *Removal) TakenOver(node *corev1.Node) bool {
-	return r != nil && (r.TakenOverBy != nil || !r.Machine.IsBehind(node))
+	return r != nil && !r.DrainOnly && (r.TakenOverBy != nil || !r.Machine.IsBehind(node))
 }
 
 // SetMachineLabel ties a request that has no record to the machine that the node reports now.

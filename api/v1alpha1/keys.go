@@ -51,6 +51,8 @@ const (
 	AnnotationDiscardLocalData = "sundown.dev/discard-local-data"
 	// AnnotationDeadline holds a Deadline, which overrides the policy's.
 	AnnotationDeadline = "sundown.dev/deadline"
+	// AnnotationMaintenance holds any text. It drains the node, and keeps it drained until the annotation is removed.
+	AnnotationMaintenance = "sundown.dev/maintenance"
 	// AnnotationDoNotDisrupt is a Switch. On a pod, it makes a drain wait until the pod has finished.
 	// On a node or a pod, it rules out automatic removal.
 	AnnotationDoNotDisrupt = "sundown.dev/do-not-disrupt"

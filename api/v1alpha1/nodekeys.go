@@ -53,6 +53,7 @@ var nodeKeys = []NodeKey{
 	{Name: AnnotationUrgent, Place: Annotation, Writer: Deleters},
 	{Name: AnnotationWaitForReplacement, Place: Annotation, Writer: Deleters},
 	{Name: AnnotationDiscardLocalData, Place: Annotation, Writer: Deleters},
+	{Name: AnnotationMaintenance, Place: Annotation, Writer: Anyone},
 	{Name: AnnotationDoNotDisrupt, Place: Annotation, Writer: Anyone, Protects: true},
 }
 

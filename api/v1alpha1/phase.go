@@ -44,8 +44,9 @@ func (p Phase) Describe() string {
 // Reason is why a node leaves: the value of LabelReason.
 type Reason string
 
-// The reasons.
+// Sundown's own reasons. Any other is the name of a trigger.
 const (
+	ReasonMaintenance   Reason = "Maintenance"
 	ReasonRequested     Reason = "Requested"
 	ReasonUnderutilized Reason = "Underutilized"
 )

@@ -40,6 +40,7 @@ type TerminationPolicy struct {
 // TerminationPolicySpec holds a policy's settings. Every field is optional.
 //
 // +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="!has(self.triggers) || self.provider != 'None' || self.triggers.all(t, t.action == 'Drain')",message="a trigger's action is Terminate, which is the default, but provider None cannot terminate a machine: it would keep running without its Node; set a provider, or action: Drain"
 type TerminationPolicySpec struct {
 	// NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
 	// selector that names their role label.
@@ -62,6 +63,20 @@ type TerminationPolicySpec struct {
 	// Underutilized turns on the marking of nodes that do little, and their removal.
 	// +optional
 	Underutilized *UnderutilizedSpec `json:"underutilized,omitempty"`
+
+	// Triggers remove or drain nodes that are old, broken or about to be interrupted. Of several that match, the first applies.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Triggers []Trigger `json:"triggers,omitempty"`
+
+	// MaxUnhealthy is how many of the policy's nodes may be not Ready, or match a trigger's condition: a number, or a
+	// percentage, rounded up. With more, and for five minutes afterwards, no trigger and no scale-down starts.
+	// +kubebuilder:default="20%"
+	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')`,message="must be a whole number from 0, without quotes, such as 3, or a percentage up to 100%, such as 20%"
+	// +optional
+	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
 }
 
 // Settings are the part of a policy that a removal needs to its end. They are recorded on the Node,
@@ -74,7 +89,7 @@ type Settings struct {
 	// +optional
 	Provider ProviderName `json:"provider,omitempty"`
 
-	// AfterDelete says whether the machine's group Replaces it after a request, or Shrinks. An automatic removal always shrinks.
+	// AfterDelete says whether the machine's group Replaces it after a request or a trigger, or Shrinks. A scale-down always shrinks.
 	// +kubebuilder:default=Replace
 	// +optional
 	AfterDelete AfterDelete `json:"afterDelete,omitempty"`
@@ -92,7 +107,7 @@ type Settings struct {
 	WaitForRoom bool `json:"waitForRoom,omitempty"`
 
 	// WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
-	// Unset, a request waits only if it asks to. With false none waits, and the replacements that are owed are given up.
+	// Unset, a trigger waits, and a request only if it asks to. With false none waits, and the replacements that are owed are given up.
 	// +optional
 	WaitForReplacement *bool `json:"waitForReplacement,omitempty"`
 
@@ -116,6 +131,14 @@ func (s Settings) Slots(nodes int) int {
 		return 0
 	}
 	return slots
+}
+
+// forRecord returns the settings with their days as hours, since the first release reads no days.
+func (s Settings) forRecord() *Settings {
+	for _, d := range []*Duration{&s.Drain.Deadline, &s.Drain.StuckAfter, &s.Drain.VolumeTimeout, &s.Drain.LoadBalancerDelay} {
+		*d = d.inHours()
+	}
+	return &s
 }
 
 // Paused reports whether maxConcurrent is 0.
@@ -203,11 +226,33 @@ type TerminationPolicyStatus struct {
 	// Roll is the one that is running, or else the last.
 	// +optional
 	Roll *Roll `json:"roll,omitempty"`
+	// Triggers has an entry for each of the spec's.
+	// +listType=atomic
+	// +optional
+	Triggers []TriggerStatus `json:"triggers,omitempty"`
+	// Brake is set while maxUnhealthy keeps triggers and scale-down from starting.
+	// +optional
+	Brake *Brake `json:"brake,omitempty"`
 	// Conditions holds Ready.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Brake says that more of a policy's nodes are unhealthy than maxUnhealthy allows, or were in the last five minutes.
+//
+// +kubebuilder:object:generate=true
+type Brake struct {
+	Since metav1.Time `json:"since"`
+	// Unhealthy counts those nodes, and Allowed is what maxUnhealthy comes to. Both stay as they were once Until is set.
+	Unhealthy int32 `json:"unhealthy"`
+	Allowed   int32 `json:"allowed"`
+	// MaxUnhealthy is the setting that it goes by. Raising that far enough releases the brake at once.
+	MaxUnhealthy string `json:"maxUnhealthy"`
+	// Until is when the brake is released. It is set once few enough nodes are unhealthy.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 }
 
 // TerminationPolicyList is a list of policies.

@@ -17,6 +17,7 @@ func Release(node *corev1.Node) (unreadable error) {
 	SetWaiting(node, false)
 	ClearUrgency(node)
 	delete(node.Annotations, AnnotationWaitForReplacement)
+	delete(node.Annotations, AnnotationMaintenance)
 	SetHeld(node, false)
 	for _, key := range nodeKeys {
 		if key.Writer.Sundown() {

@@ -48,6 +48,9 @@ type RolledNode struct {
 	// NeedsReplacement is set if it keeps its slot until it has one.
 	// +optional
 	NeedsReplacement bool `json:"needsReplacement,omitempty"`
+	// Trigger is the one that removes it, if any. A new node that matches it too is no replacement.
+	// +optional
+	Trigger string `json:"trigger,omitempty"`
 	// NotReplacedBy are nodes that look new enough, but were there before it or have replaced another.
 	// +listType=atomic
 	// +optional

@@ -43,9 +43,12 @@ type Requirement struct {
 }
 
 // LabelValue is the value of a label.
+// ---
+// The rule gives the usual mistakes a better message than the pattern's. The whole pattern would exceed CEL's cost limit.
 //
 // +kubebuilder:validation:MaxLength=63
-// +kubebuilder:validation:XValidation:rule=`self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')`,message="must be a label value: letters and digits, with - _ or . between them, such as batch-1"
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'[^-\w.]')`,message="must be a label value: letters and digits, with - _ or . between them, such as batch-1"
 type LabelValue string
 
 // MatchLabels returns a selector of the nodes that have all of these labels.

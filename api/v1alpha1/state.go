@@ -13,8 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// RecordVersion is the version of the State and Commit records that this release writes.
+// RecordVersion is the version of every Commit record, and of most State records.
 const RecordVersion = 1
+
+// RecordVersionWithReason is that of a State whose removal is a trigger's or a maintenance's, until its commit.
+// The first release would take such a removal for a request, and so has to refuse the record.
+const RecordVersionWithReason = 2
 
 // State is everything that Sundown remembers about a node. It lives in AnnotationState, so that
 // any replica can carry on from it.
@@ -35,6 +39,12 @@ type State struct {
 	RestUntil time.Time `json:"restUntil,omitzero"`
 	// NotBack are the workloads that such a removal has left short of Ready pods, for as long as they are.
 	NotBack *Displaced `json:"notBack,omitempty"`
+	// Matched has, with commas between, when the node was first seen to match each trigger that has a `for`.
+	Matched string `json:"matched,omitempty"`
+	// Cooldown is set after a cancel, for as long as triggers and scale-down leave the node alone.
+	Cooldown *Cooldown `json:"cooldown,omitempty"`
+	// Joining is set while a new node has never been Ready, for its first minutes.
+	Joining bool `json:"joining,omitempty"`
 	// Request is left by the webhook, for the controller to take up.
 	Request *Request `json:"request,omitempty"`
 	// Removal is set from terminable on.
@@ -43,6 +53,12 @@ type State struct {
 	Settings *Settings `json:"settings,omitempty"`
 	// Discarded is set once the records of another Node's removal were taken off this one, until someone dismisses that.
 	Discarded bool `json:"discarded,omitempty"`
+}
+
+// Cooldown lasts for the trigger's giveUpAfter, as that is now. So an edit of the policy can end it.
+type Cooldown struct {
+	Trigger string    `json:"trigger"`
+	Since   time.Time `json:"since"`
 }
 
 // Request says who asked for a removal, and when.
@@ -59,6 +75,17 @@ type Removal struct {
 	Request
 	// Automatic is set if nobody asked.
 	Automatic bool `json:"automatic,omitempty"`
+	// Reason is set for a trigger and for maintenance.
+	Reason Reason `json:"reason,omitempty"`
+	// DrainOnly is set if the removal ends with the drain, and Shrinks if a trigger's machine is not replaced.
+	DrainOnly bool `json:"drainOnly,omitempty"`
+	Shrinks   bool `json:"shrinks,omitempty"`
+	// Urgent is set while an urgent trigger lets the removal do without a slot.
+	Urgent bool `json:"urgent,omitempty"`
+	// Unchecked is set if the drain began without the checks that only a termination needs.
+	Unchecked bool `json:"unchecked,omitempty"`
+	// BootID is the node's, as of the end of a drain-only removal's drain. Another shows that it has restarted.
+	BootID string `json:"bootID,omitempty"`
 	// BlockedSince is kept for an automatic removal, which gives up.
 	BlockedSince time.Time `json:"blockedSince,omitzero"`
 	// DrainStarted is when the node was cordoned.
@@ -154,6 +181,8 @@ func ReadState(node *corev1.Node) (State, error) {
 		return State{}, fmt.Errorf("annotation %s has the unknown phase %q", AnnotationState, state.Phase)
 	case state.Phase.Leaving() != (state.Removal != nil):
 		return State{}, fmt.Errorf("annotation %s has a removal that does not go with its phase (%s)", AnnotationState, state.Phase.Describe())
+	case state.Version == RecordVersionWithReason && (state.Removal == nil || state.Removal.Reason == ""):
+		return State{}, fmt.Errorf("annotation %s has version %d, but not the reason that goes with that", AnnotationState, state.Version)
 	case foreign(node, state.NodeUID, state.firstWritten()):
 		return State{}, fmt.Errorf("annotation %s %w", AnnotationState, ErrForeignRecord)
 	}
@@ -161,10 +190,17 @@ func ReadState(node *corev1.Node) (State, error) {
 }
 
 // WriteState stores the state on the node. An empty state leaves no annotation.
+// The version depends on the commit, so write that first.
 func WriteState(node *corev1.Node, state State) error {
 	state.Version, state.NodeUID = RecordVersion, node.UID
 	if state == (State{Version: RecordVersion, NodeUID: node.UID}) {
 		return writeRecord[State](node, AnnotationState, nil)
+	}
+	if state.Removal != nil && state.Removal.Reason != "" && !Committed(node) {
+		state.Version = RecordVersionWithReason
+	}
+	if state.Settings != nil {
+		state.Settings = state.Settings.forRecord()
 	}
 	return writeRecord(node, AnnotationState, &state)
 }
@@ -205,12 +241,16 @@ func readRecord[T State | Commit](node *corev1.Node, key string) (*T, error) {
 	if err := json.Unmarshal([]byte(raw), &head); err != nil {
 		return nil, fmt.Errorf("annotation %s is not a record: %w", key, err)
 	}
-	if head.Version != RecordVersion {
-		return nil, fmt.Errorf("annotation %s has version %d, and this release reads version %d", key, head.Version, RecordVersion)
+	latest := RecordVersion
+	if key == AnnotationState {
+		latest = RecordVersionWithReason
+	}
+	if head.Version < RecordVersion || head.Version > latest {
+		return nil, fmt.Errorf("annotation %s has version %d, and this release reads up to version %d", key, head.Version, latest)
 	}
 	var record T
 	if err := json.Unmarshal([]byte(raw), &record); err != nil {
-		return nil, fmt.Errorf("annotation %s is damaged: %w", key, err)
+		return nil, fmt.Errorf("annotation %s has version %d, and is damaged: %w", key, head.Version, err)
 	}
 	return &record, nil
 }

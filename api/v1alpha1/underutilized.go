@@ -50,7 +50,7 @@ type UnderutilizedSpec struct {
 
 	// GiveUpAfter is how long an automatic removal may be blocked. Then it is cancelled, and the node is left alone for as long again.
 	// +kubebuilder:default="15m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s, such as 15m"
+	// +kubebuilder:validation:XValidation:rule="self.contains('d') ? self.matches('^0*[1-9]') : duration(self) >= duration('1s')",message="must be at least 1s, such as 15m"
 	// +optional
 	GiveUpAfter Duration `json:"giveUpAfter,omitempty"`
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -88,9 +87,5 @@ func parseSpan(value string) (time.Duration, error) {
 	if span == "0" || strings.HasPrefix(span, "-") || months.MatchString(unwrap(value)) {
 		return 0, errors.New("ambiguous or negative")
 	}
-	if parts := days.FindStringSubmatch(span); parts != nil {
-		count, _ := strconv.Atoi(parts[1]) // at most four digits
-		span = fmt.Sprintf("%dh%s", 24*count, parts[2])
-	}
-	return time.ParseDuration(span)
+	return time.ParseDuration(string(Duration(span).inHours()))
 }

@@ -57,11 +57,15 @@ type span struct {
 
 // Schedule parses the windows. After an error none of them may be taken as open.
 func (u *UnderutilizedSpec) Schedule() (Schedule, error) {
-	schedule := make(Schedule, len(u.Windows))
-	for i, window := range u.Windows {
+	return parseWindows("spec.underutilized.windows", u.Windows)
+}
+
+func parseWindows(field string, windows []Window) (Schedule, error) {
+	schedule := make(Schedule, len(windows))
+	for i, window := range windows {
 		var err error
 		if schedule[i], err = window.parse(); err != nil {
-			return nil, fmt.Errorf("spec.underutilized.windows[%d].%w", i, err)
+			return nil, fmt.Errorf("%s[%d].%w", field, i, err)
 		}
 	}
 	return schedule, nil

@@ -84,7 +84,8 @@ spec:
               afterDelete:
                 default: Replace
                 description: AfterDelete says whether the machine's group Replaces
-                  it after a request, or Shrinks. An automatic removal always shrinks.
+                  it after a request or a trigger, or Shrinks. A scale-down always
+                  shrinks.
                 enum:
                 - Replace
                 - Shrink
@@ -118,9 +119,9 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   loadBalancerDelay:
                     default: 0s
                     description: LoadBalancerDelay is the least time from leaving
@@ -128,9 +129,9 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   reserveRoom:
                     default: false
                     description: |-
@@ -144,9 +145,9 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   surge:
                     default: false
                     description: Surge moves a one-replica Deployment by rolling it,
@@ -159,9 +160,9 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                 type: object
               maxConcurrent:
                 anyOf:
@@ -175,6 +176,19 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a whole number from 0, without quotes, such as
                     3, or a percentage up to 100%, such as 10%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+              maxUnhealthy:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 20%
+                description: |-
+                  MaxUnhealthy is how many of the policy's nodes may be not Ready, or match a trigger's condition: a number, or a
+                  percentage, rounded up. With more, and for five minutes afterwards, no trigger and no scale-down starts.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a whole number from 0, without quotes, such as
+                    3, or a percentage up to 100%, such as 20%
                   rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
               nodeSelector:
                 description: |-
@@ -205,11 +219,12 @@ spec:
                           items:
                             description: LabelValue is the value of a label.
                             maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             type: string
                             x-kubernetes-validations:
                             - message: 'must be a label value: letters and digits,
                                 with - _ or . between them, such as batch-1'
-                              rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                              rule: '!self.matches(r''[^-\w.]'')'
                           maxItems: 256
                           type: array
                           x-kubernetes-list-type: atomic
@@ -230,11 +245,12 @@ spec:
                     additionalProperties:
                       description: LabelValue is the value of a label.
                       maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
                       x-kubernetes-validations:
                       - message: 'must be a label value: letters and digits, with
                           - _ or . between them, such as batch-1'
-                        rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$')
+                        rule: '!self.matches(r''[^-\w.]'')'
                     description: MatchLabels are labels that a node must have.
                     maxProperties: 32
                     type: object
@@ -277,6 +293,269 @@ spec:
                 - message: must be the key of one node label, with no value, such
                     as topology.kubernetes.io/zone
                   rule: self.matches('^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+              triggers:
+                description: Triggers remove or drain nodes that are old, broken or
+                  about to be interrupted. Of several that match, the first applies.
+                items:
+                  description: 'Trigger starts the removal of each node that matches
+                    all of its matchers: olderThan, condition, taint and selector.'
+                  properties:
+                    action:
+                      default: Terminate
+                      description: Action is Terminate, or Drain to keep the node
+                        drained until it no longer matches.
+                      enum:
+                      - Terminate
+                      - Drain
+                      type: string
+                    condition:
+                      description: Condition matches a node that has this condition
+                        with this status.
+                      properties:
+                        status:
+                          description: Status is "True", "False" or "Unknown", in
+                            any case.
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be one of True, False and Unknown, in quotes
+                            rule: self.matches('(?i)^(true|false|unknown)$')
+                        type:
+                          description: Type is the condition's, in any case, such
+                            as KernelDeadlock.
+                          maxLength: 316
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be the type of one condition, such as KernelDeadlock
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_./]*[A-Za-z0-9])?$')
+                      required:
+                      - status
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: Ready with the status True is a healthy node; match
+                          the status False or Unknown
+                        rule: '!self.type.matches(''(?i)^ready$'') || !self.status.matches(''(?i)^true$'')'
+                    deadline:
+                      description: Deadline is how long the drain may take before
+                        it overrides disruption budgets and shortens grace periods.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration that is not negative, in whole
+                          days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                        rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    for:
+                      default: 0s
+                      description: For is how long a node must have matched, without
+                        a break.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration that is not negative, in whole
+                          days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                        rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    giveUpAfter:
+                      default: 1h
+                      description: |-
+                        GiveUpAfter is how long a termination with no deadline may be blocked before it is cancelled.
+                        After any cancel, the node is left alone for that long.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at least 1s, such as 1h
+                        rule: 'self.contains(''d'') ? self.matches(''^0*[1-9]'') :
+                          duration(self) >= duration(''1s'')'
+                      - message: must be a duration that is not negative, in whole
+                          days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                        rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    name:
+                      description: Name becomes the node's sundown.dev/reason.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a DNS label: lower-case letters and digits,
+                          with - between them, such as kernel-deadlock'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      - message: 'is reserved: Requested, Underutilized and Maintenance
+                          are Sundown''s own reasons'
+                        rule: '!self.matches(''(?i)^(requested|underutilized|maintenance)$'')'
+                    olderThan:
+                      description: OlderThan matches a Node that was created longer
+                        ago than this.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration that is not negative, in whole
+                          days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                        rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    selector:
+                      description: Selector matches a node by its labels.
+                      properties:
+                        matchExpressions:
+                          description: MatchExpressions must all hold.
+                          items:
+                            description: Requirement is one condition on a label.
+                            properties:
+                              key:
+                                maxLength: 317
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a label key, such as pool or example.com/pool
+                                  rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                              operator:
+                                description: A label selector operator is the set
+                                  of operators that can be used in a selector requirement.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                items:
+                                  description: LabelValue is the value of a label.
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be a label value: letters and digits,
+                                      with - _ or . between them, such as batch-1'
+                                    rule: '!self.matches(r''[^-\w.]'')'
+                                maxItems: 256
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'In and NotIn need values, and Exists and DoesNotExist
+                                take none; for example: {key: pool, operator: In,
+                                values: [batch]}'
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a label value: letters and digits,
+                                with - _ or . between them, such as batch-1'
+                              rule: '!self.matches(r''[^-\w.]'')'
+                          description: MatchLabels are labels that a node must have.
+                          maxProperties: 32
+                          type: object
+                          x-kubernetes-validations:
+                          - message: each key must be a label key, such as pool or
+                              example.com/pool
+                            rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: needs matchLabels or matchExpressions, or it would
+                          match every node
+                        rule: (has(self.matchLabels) && size(self.matchLabels) > 0)
+                          || (has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0)
+                    taint:
+                      description: Taint matches a node that has a taint with this
+                        key, whatever its value and effect.
+                      maxLength: 317
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the key of one taint, with no value or effect,
+                          such as example.com/spot-interruption
+                        rule: self.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                      - message: is set by a drain itself, so the trigger would keep
+                          its own cause alive
+                        rule: '!self.matches(''^(sundown[.]dev/.*|node[.]kubernetes[.]io/unschedulable)$'')'
+                    urgent:
+                      default: false
+                      description: Urgent lets the drain start without a slot, whatever
+                        the windows and maxUnhealthy say.
+                      type: boolean
+                    windows:
+                      description: Windows are the times at which a drain may start.
+                        With none, it always may.
+                      items:
+                        description: Window is a span of the day, by the clock on
+                          the wall.
+                        properties:
+                          days:
+                            description: Days are those on which the window opens.
+                              With none, it opens every day.
+                            items:
+                              description: Day is a day of the week in any case, whole
+                                or cut short, such as Sat or Saturday.
+                              maxLength: 16
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be one day of the week, such as Sat
+                                  or Saturday
+                                rule: self.matches('(?i)^ *(mon(day)?|tue(s|sday)?|wed(nesday)?|thu(r|rs|rsday)?|fri(day)?|sat(urday)?|sun(day)?)
+                                  *$')
+                            maxItems: 7
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          end:
+                            description: End defaults to the end of the day. If it
+                              is not after start, it is on the next day.
+                            maxLength: 16
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a time on the 24-hour clock, such as
+                                9:00 or 22:30
+                              rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                                *$')
+                          start:
+                            description: Start defaults to the start of the day.
+                            maxLength: 16
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a time on the 24-hour clock, such as
+                                9:00 or 22:30
+                              rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
+                                *$')
+                          timeZone:
+                            description: TimeZone is a name such as Europe/Berlin,
+                              and defaults to UTC.
+                            maxLength: 64
+                            type: string
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a trigger needs at least one of olderThan, condition,
+                      taint and selector
+                    rule: has(self.olderThan) || has(self.condition) || has(self.taint)
+                      || has(self.selector)
+                  - message: 'urgent needs action: Drain, because a machine is never
+                      terminated without a slot'
+                    rule: '!self.urgent || self.action == ''Drain'''
+                  - message: urgent needs a taint, or a condition other than Ready
+                    rule: '!self.urgent || has(self.taint) || has(self.condition)'
+                  - message: urgent cannot go with the condition Ready, because an
+                      outage would then drain every node at once
+                    rule: '!self.urgent || !has(self.condition) || !self.condition.type.matches(''(?i)^ready$'')'
+                  - message: urgent cannot go with a taint that mirrors the condition
+                      Ready, because an outage would then drain every node at once
+                    rule: '!self.urgent || !has(self.taint) || !(self.taint in [''node.kubernetes.io/not-ready'',
+                      ''node.kubernetes.io/unreachable''])'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               underutilized:
                 description: Underutilized turns on the marking of nodes that do little,
                   and their removal.
@@ -318,10 +597,11 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be at least 1s, such as 15m
-                      rule: duration(self) >= duration('1s')
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                      rule: 'self.contains(''d'') ? self.matches(''^0*[1-9]'') : duration(self)
+                        >= duration(''1s'')'
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   minNodeAge:
                     default: 5m
                     description: MinNodeAge is the age under which a node is marked,
@@ -329,9 +609,9 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   minNodes:
                     default: 1
                     description: MinNodes is how many of the policy's nodes must remain
@@ -347,18 +627,18 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   terminateEmptyAfter:
                     description: TerminateEmptyAfter is the same for an empty node,
                       and defaults to terminateAfter.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration that is not negative, in h, m, s
-                        or ms, such as 90s, 15m or 1h30m
-                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
+                    - message: must be a duration that is not negative, in whole days
+                        (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
+                      rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   windows:
                     description: Windows are the times at which automatic removals
                       may start. With none, they always may.
@@ -414,7 +694,7 @@ spec:
               waitForReplacement:
                 description: |-
                   WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
-                  Unset, a request waits only if it asks to. With false none waits, and the replacements that are owed are given up.
+                  Unset, a trigger waits, and a request only if it asks to. With false none waits, and the replacements that are owed are given up.
                 type: boolean
               waitForRoom:
                 default: false
@@ -422,6 +702,12 @@ spec:
                   fit on nodes in service.
                 type: boolean
             type: object
+            x-kubernetes-validations:
+            - message: 'a trigger''s action is Terminate, which is the default, but
+                provider None cannot terminate a machine: it would keep running without
+                its Node; set a provider, or action: Drain'
+              rule: '!has(self.triggers) || self.provider != ''None'' || self.triggers.all(t,
+                t.action == ''Drain'')'
           status:
             description: TerminationPolicyStatus counts the policy's nodes.
             properties:
@@ -429,6 +715,37 @@ spec:
                 description: Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
                 format: int32
                 type: integer
+              brake:
+                description: Brake is set while maxUnhealthy keeps triggers and scale-down
+                  from starting.
+                properties:
+                  allowed:
+                    format: int32
+                    type: integer
+                  maxUnhealthy:
+                    description: MaxUnhealthy is the setting that it goes by. Raising
+                      that far enough releases the brake at once.
+                    type: string
+                  since:
+                    format: date-time
+                    type: string
+                  unhealthy:
+                    description: Unhealthy counts those nodes, and Allowed is what
+                      maxUnhealthy comes to. Both stay as they were once Until is
+                      set.
+                    format: int32
+                    type: integer
+                  until:
+                    description: Until is when the brake is released. It is set once
+                      few enough nodes are unhealthy.
+                    format: date-time
+                    type: string
+                required:
+                - allowed
+                - maxUnhealthy
+                - since
+                - unhealthy
+                type: object
               conditions:
                 description: Conditions holds Ready.
                 items:
@@ -592,6 +909,10 @@ spec:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        trigger:
+                          description: Trigger is the one that removes it, if any.
+                            A new node that matches it too is no replacement.
+                          type: string
                         uid:
                           description: |-
                             UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -638,6 +959,29 @@ spec:
               terminated:
                 format: int32
                 type: integer
+              triggers:
+                description: Triggers has an entry for each of the spec's.
+                items:
+                  description: TriggerStatus counts the nodes of one trigger.
+                  properties:
+                    leaving:
+                      description: Leaving counts those that have it as their sundown.dev/reason.
+                      format: int32
+                      type: integer
+                    matching:
+                      description: Matching counts those that match it now, for however
+                        long.
+                      format: int32
+                      type: integer
+                    name:
+                      type: string
+                  required:
+                  - leaving
+                  - matching
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               underutilized:
                 format: int32
                 type: integer

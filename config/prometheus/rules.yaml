@@ -31,6 +31,14 @@ spec:
           annotations:
             summary: A node of policy {{ $labels.policy }} has had no replacement for over 15 minutes.
             description: The pool is short, and its roll waits. kubectl sundown status says what is missing.
+        - alert: SundownBrakeOn
+          expr: max by (policy) (sundown_brake) == 1
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: More nodes of policy {{ $labels.policy }} are unhealthy than maxUnhealthy allows.
+            description: No trigger and no scale-down starts, so broken nodes are not replaced. Look for a common cause; kubectl sundown status has the counts.
         - alert: SundownProviderFailing
           expr: |
             sum by (provider, call) (rate(sundown_provider_calls_total{result!="ok"}[10m]))

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,12 +14,12 @@ import (
 	"github.com/sundown-dev/sundown/internal/workload"
 )
 
-// This file says when Sundown may remove a node that nobody has asked for, and when it cancels such a removal.
+// This file says when a scale-down may remove a node.
 
 // waitUntilSafe stops at the first kind of blocker that applies. The cheap and steady ones come first, so that
 // most nodes need no fit check and are seldom rewritten.
 func waitUntilSafe(in input) outcome {
-	if o := all(waitForClocks(in), waitUntilEligible(in)); o.status != done {
+	if o := all(waitForClocks(in), waitUntilEligible(in), waitForBrake(in)); o.status != done {
 		return o
 	}
 	return waitUntilDispensable(in)
@@ -56,17 +55,19 @@ func protections(in input, plan drain.Plan) outcome {
 // waitForClocks has the waits that end by themselves.
 func waitForClocks(in input) outcome {
 	spec := in.underutilized()
-	until := func(t time.Time, why string) outcome {
-		return in.blockedUntil(t, v1alpha1.CauseWindow, fmt.Sprintf("%s until %s; wait, or delete the node yourself", why, drain.Clock(t)))
-	}
 	o := all(
-		until(in.Node.CreationTimestamp.Add(spec.MinNodeAge.Or(v1alpha1.DefaultMinNodeAge)), "the node is younger than underutilized.minNodeAge"),
-		until(in.state.RestUntil, "its last automatic removal was given up, so the node is in a cooldown"),
+		in.waitUntil(in.Node.CreationTimestamp.Add(spec.MinNodeAge.Or(v1alpha1.DefaultMinNodeAge)), "the node is younger than underutilized.minNodeAge"),
+		in.waitUntil(in.state.RestUntil, "its last automatic removal was given up, so the node is in a cooldown"),
+		waitForCooldown(in),
 	)
 	if schedule, err := spec.Schedule(); err == nil {
-		o = all(o, until(schedule.NextOpen(in.now), "none of underutilized.windows is open"))
+		o = all(o, in.waitUntil(schedule.NextOpen(in.now), "none of underutilized.windows is open"))
 	}
 	return o
+}
+
+func (in input) waitUntil(t time.Time, why string) outcome {
+	return in.blockedUntil(t, v1alpha1.CauseWindow, fmt.Sprintf("%s until %s; wait, or delete the node yourself", why, drain.Clock(t)))
 }
 
 func waitUntilEligible(in input) (o outcome) {
@@ -106,55 +107,16 @@ func blockedByOtherScaleDown() outcome {
 	return blocked(v1alpha1.CauseConcurrency, "the node is to be removed, but another automatic removal goes first, and only one moves pods at a time; wait for it")
 }
 
-// cancelsItself reports whether the removal is automatic, and the node can still be kept.
-func (in input) cancelsItself() bool { return in.reason().Automatic && in.commit == nil }
-
-func cancelAutomatic(in input, why string) outcome {
-	return all(wait(), cancel(in, "automatic removal cancelled: "+why))
-}
-
-// cancelIfBlocked turns a wait into a cancel.
-func cancelIfBlocked(in input, o outcome) outcome {
-	if len(o.blockers) == 0 || o.need != NeedNothing {
-		return o
-	}
-	return all(o, cancelAutomatic(in, drain.SortBlockers(o.blockers)[0].Message))
-}
-
-// cancelIfIneligible ends an automatic removal that the policy or a marker has since ruled out.
-func cancelIfIneligible(in input) outcome {
+// cancelIfScaleDownRuledOut follows the policy and the markers.
+func cancelIfScaleDownRuledOut(in input) outcome {
 	switch {
-	case !in.cancelsItself():
-		return outcome{}
 	case !in.underutilized().Removes():
 		return cancelAutomatic(in, "the policy no longer removes underutilized nodes")
 	case in.state.Phase == v1alpha1.PhaseTerminable && in.settings().Paused():
 		// Left in the queue, it would keep every other policy's scale-down waiting.
 		return cancelAutomatic(in, "the policy's maxConcurrent is 0")
+	case in.state.Phase == v1alpha1.PhaseTerminable && waitForBrake(in).status != done:
+		return cancelIfBlocked(in, waitForBrake(in))
 	}
 	return cancelIfBlocked(in, in.withPlan(func(plan drain.Plan) outcome { return protections(in, plan) }))
-}
-
-// giveUpIfBlocked keeps an automatic removal from holding a cordon for ever, since nobody is watching it.
-func giveUpIfBlocked(in input, last outcome, phaseChanged bool) outcome {
-	blockers := drain.SortBlockers(last.blockers)
-	if phaseChanged || len(blockers) == 0 || !blockers[0].Cause.Stalls() {
-		// Between a provider's refusals nothing blocks, though nothing gets better.
-		if (last.keepsBlockers() && !phaseChanged) || in.state.Removal.Refusals > 0 {
-			return outcome{}
-		}
-		return edit(func(d *draft) { d.state.Removal.BlockedSince = time.Time{} })
-	}
-	since, timeout := cmp.Or(in.state.Removal.BlockedSince, in.timestamp()), in.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter)
-	if !in.reached(since.Add(timeout)) {
-		return all(in.wakeAt(since.Add(timeout)), edit(func(d *draft) { d.state.Removal.BlockedSince = since }))
-	}
-	return giveUp(in, "it was blocked for underutilized.giveUpAfter: "+blockers[0].Message)
-}
-
-// giveUp cancels an automatic removal, and starts the node's cooldown.
-func giveUp(in input, why string) outcome {
-	cooldown := in.underutilized().GiveUpAfter.Or(v1alpha1.DefaultGiveUpAfter)
-	notBack := workload.NotBack(in.Workloads, in.state.Removal.Displaced)
-	return all(edit(func(d *draft) { d.state.RestUntil, d.state.NotBack = in.timestamp().Add(cooldown), notBack }), cancelAutomatic(in, why))
 }

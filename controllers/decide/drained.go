@@ -9,27 +9,36 @@ import (
 	"github.com/sundown-dev/sundown/statemachine"
 )
 
-// finishLongWaits has the waits that can be long. They lift the seal, which would keep daemon pods off the node for as long.
+// finishLongWaits has the waits that can be long.
 func finishLongWaits(in input) outcome {
 	removal := in.state.Removal
-	leftBy := removal.LeftLoadBalancers.Add(in.settings().Drain.LoadBalancerDelay.Or(0))
 	o := all(
 		blockedBy(drain.HoldBlockers(in.Node, v1alpha1.PreTerminate)...),
 		waitForLocalData(in),
 		waitUntilInRoll(in),
-		in.blockedUntil(leftBy, v1alpha1.CauseLoadBalancer,
-			"load balancers have until "+drain.Clock(leftBy)+" to stop using the node; wait, or lower drain.loadBalancerDelay"),
+		waitForLoadBalancers(in),
+		waitForBrakeBeforeRepair(in),
 		in.blockedUntil(removal.Refused.RetryAt, v1alpha1.CauseProvider, fmt.Sprintf(
 			"the provider refused, and is asked again at %s; fix that, or cancel the removal: %s", drain.Clock(removal.Refused.RetryAt), removal.Refused.Message)),
 	)
-	if o.status == done {
+	switch {
+	case o.status != done:
+	case removal.Unchecked:
+		o = all(o, runChecks(in, in.preflightChecks()...))
+	default:
 		// The policy may have changed since the preflight, and a commit has to name a machine that was found.
 		o = all(o, runChecks(in, in.providerChecks()...))
 	}
-	if len(o.blockers) == 0 {
-		return o
+	if o.status == done {
+		return all(o, edit(func(d *draft) { d.state.Removal.Unchecked = false }))
 	}
-	return all(o, edit(func(d *draft) { v1alpha1.SetSealed(d.next, false) }))
+	return unsealIfBlocked(o)
+}
+
+func waitForLoadBalancers(in input) outcome {
+	leftBy := in.state.Removal.LeftLoadBalancers.Add(in.settings().Drain.LoadBalancerDelay.Or(0))
+	return in.blockedUntil(leftBy, v1alpha1.CauseLoadBalancer,
+		"load balancers have until "+drain.Clock(leftBy)+" to stop using the node; wait, or lower drain.loadBalancerDelay")
 }
 
 // waitForLocalData waits while terminating the machine would destroy a volume.

@@ -114,6 +114,9 @@ func waitForDetach(in input, attachments []drain.Attachment) (o outcome) {
 // finishDrain goes straight on to the commit: if nothing holds the node, the live read just made is also the last.
 func finishDrain(in input) outcome {
 	steps := []step{emit("Drained", "no pod is left to wait for")}
+	if !in.reason().Terminates {
+		steps = append(steps, editStep(noteBootID))
+	}
 	if in.commit == nil {
 		steps = append(steps, beforeCommit...)
 	}

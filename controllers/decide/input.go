@@ -39,6 +39,20 @@ func (in input) timestamp() time.Time { return in.now.UTC().Truncate(time.Millis
 
 func (in input) reason() reasons.Rules { return reasons.Of(in.state.Removal) }
 
+func (in input) urgent() bool { return in.state.Removal.IsUrgent(in.Node) }
+
+// terminatesMachine is false of a drain-only removal, and under provider None.
+func (in input) terminatesMachine() bool {
+	return in.reason().Terminates && in.settings().Provider.Terminates()
+}
+
+func (in input) localDataInUse() []drain.Blocker {
+	if !in.terminatesMachine() {
+		return nil
+	}
+	return in.LocalDataInUse
+}
+
 // settings are the policy's or, for a node that has outlived it, those that were recorded.
 func (in input) settings() v1alpha1.Settings {
 	if in.Policy != nil {
@@ -74,7 +88,7 @@ func (in input) plan(snapshot *drain.Snapshot) drain.Plan {
 	if r := in.state.Removal; r != nil {
 		progress = drain.Progress{
 			Removal: in.Node.Name + "@" + r.ID(), Started: r.DrainStarted, Deadline: r.Due(), DeadlineSeen: r.Deadline.Seen, Residents: in.Residents,
-			LocalData: in.LocalDataInUse,
+			LocalData: in.localDataInUse(),
 		}
 	}
 	return drain.NewPlan(in.now, snapshot, progress)

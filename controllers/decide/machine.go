@@ -23,10 +23,8 @@ const (
 // intendedCommit is what the commit would say if it were made now.
 func (in input) intendedCommit() v1alpha1.Commit {
 	settings := in.settings()
-	return v1alpha1.Commit{
-		Provider: settings.Provider.OrNone(), ProviderID: in.Node.Spec.ProviderID,
-		Replace: settings.AfterDelete != v1alpha1.AfterDeleteShrink && !in.reason().Shrinks,
-	}
+	shrinks := in.reason().Shrinks || (!in.reason().Automatic && settings.AfterDelete == v1alpha1.AfterDeleteShrink)
+	return v1alpha1.Commit{Provider: settings.Provider.OrNone(), ProviderID: in.Node.Spec.ProviderID, Replace: !shrinks}
 }
 
 // machineCall is a call about the machine that the commit names. The results of different attempts are kept apart.
@@ -51,7 +49,7 @@ func machineName(commit v1alpha1.Commit) string {
 // providerChecks asks whether the provider knows the machine and may remove it.
 func (in input) providerChecks() []check {
 	commit := in.intendedCommit()
-	if !commit.Provider.Terminates() {
+	if !in.terminatesMachine() {
 		return nil
 	}
 	return []check{{
@@ -67,7 +65,7 @@ func (in input) providerChecks() []check {
 // and its data have then gone too, so no budget, queue or hold has anything left to protect.
 func pollMachine(in input, ifGone outcome) outcome {
 	commit := ptr.Deref(in.commit, in.intendedCommit())
-	if v1alpha1.NodeReady(in.Node) || !commit.Provider.Terminates() {
+	if v1alpha1.NodeReady(in.Node) || !in.reason().Terminates || !commit.Provider.Terminates() {
 		return outcome{}
 	}
 	call := in.machineCall(ReadMachine, commit, time.Time{})

@@ -19,8 +19,10 @@ type step func(input) outcome
 type outcome struct {
 	status   status
 	blockers []drain.Blocker
-	wakeAt   time.Time
-	proposal *proposal
+	// otherwise are shown only if no step is blocked.
+	otherwise []drain.Blocker
+	wakeAt    time.Time
+	proposal  *proposal
 	// need voids the rest: the step runs again once the View has the answer.
 	need     Need
 	question room.Question
@@ -59,7 +61,7 @@ func all(outcomes ...outcome) (sum outcome) {
 		sum.status, sum.wakeAt = max(sum.status, o.status), drain.Earliest(sum.wakeAt, o.wakeAt)
 		sum.proposal, sum.event = cmp.Or(sum.proposal, o.proposal), cmp.Or(sum.event, o.event)
 		sum.need, sum.question = cmp.Or(sum.need, o.need), cmp.Or(sum.question, o.question)
-		sum.placeholders = cmp.Or(sum.placeholders, o.placeholders)
+		sum.placeholders, sum.otherwise = cmp.Or(sum.placeholders, o.placeholders), append(sum.otherwise, o.otherwise...)
 		sum.blockers, sum.notices = append(sum.blockers, o.blockers...), append(sum.notices, o.notices...)
 		sum.edits, sum.calls = append(sum.edits, o.edits...), append(sum.calls, o.calls...)
 		sum.moves, sum.running = append(sum.moves, o.moves...), append(sum.running, o.running...)

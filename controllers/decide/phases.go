@@ -2,30 +2,41 @@ package decide
 
 import "github.com/sundown-dev/sundown/statemachine"
 
-// Step runs these lists between joinPolicy, which is for every node, and giveUpIfBlocked, which is for an automatic removal.
+// Step runs joinPolicy, these lists, and then giveUpIfBlocked for an automatic removal.
 
-// everyRemoval comes first for a node that is terminable or later, so that people come before progress.
+// everyNode comes first for a node whose records can be read.
+var everyNode = []step{noteJoining, keepTriggerClocks}
+
+// everyRemoval comes next for a node that is terminable or later, so that people come before progress.
 var everyRemoval = []step{
+	replaceWithRequest,
 	noteTakeover,
 	adoptNewMachine,
-	replaceWithRequest,
 	cancelIfAsked,
 	dropStaleRequest,
 	noteHostPaths,
 	stopIfTakenOver,
+	replaceWithMaintenance,
+	replaceWithTrigger,
+	followTriggerEdits,
+	noteUrgency,
 	noteDeadline,
 }
 
 // stepsIn lists the steps of each state.
 var stepsIn = map[statemachine.State][]step{
-	statemachine.InService: {dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, waitIfRecordsDiscarded, forgetWorkloadsThatAreBack, markIfIdle},
+	statemachine.InService: {
+		dropStaleRequest, endCooldown, startIfRequested, releaseIfPolicyGone, startMaintenance, waitIfRecordsDiscarded, startIfTriggered,
+		forgetWorkloadsThatAreBack, markIfIdle,
+	},
 	statemachine.Underutilized: {
-		dropStaleRequest, endCooldown, startIfRequested, forgetWorkloadsThatAreBack, unmarkIfBusy, restartAfterCordon, trackEmptiness,
-		waitUntilDue, waitUntilSafe, startScaleDown,
+		dropStaleRequest, endCooldown, startIfRequested, startMaintenance, startIfTriggered, forgetWorkloadsThatAreBack,
+		unmarkIfBusy, restartAfterCordon, trackEmptiness, waitUntilDue, waitUntilSafe, startScaleDown,
 	},
 	statemachine.Terminable: {
 		skipDrainIfMachineGone,
 		cancelIfIneligible,
+		waitForTrigger,
 		noteFailedReplacement,
 		waitForPreflight,
 		waitForChecks,
@@ -49,12 +60,14 @@ var draining = []step{
 	moveWorkloads,
 	evictPods,
 	waitForVolumes,
+	waitForLoadBalancersIfKept,
 	confirmEmpty,
 	finishDrain,
 }
 
 // beforeCommit is what an empty node still has to wait for.
 var beforeCommit = []step{
+	stayDrained,
 	finishLongWaits,
 	confirmEmpty,
 	stopDaemonPods,

@@ -27,7 +27,10 @@ func render(in input, o outcome) error {
 		state.EmptySince, state.Cordoned = time.Time{}, false
 	}
 	if in.underutilized() == nil {
-		state.RestUntil, state.NotBack = time.Time{}, nil
+		state.RestUntil = time.Time{}
+	}
+	if in.Policy == nil || (in.underutilized() == nil && len(in.Policy.Spec.Triggers) == 0) {
+		state.NotBack = nil
 	}
 	renderMembership(node, &state, in.Policy)
 	v1alpha1.SetWaiting(node, phase == v1alpha1.PhaseTerminable || (phase == v1alpha1.PhaseUnderutilized && in.chosen))
@@ -43,7 +46,7 @@ func render(in input, o outcome) error {
 	if setLabel(node, v1alpha1.LabelReason, in.reason().Name); !phase.Leaving() {
 		delete(node.Labels, v1alpha1.LabelReason)
 	}
-	err := errors.Join(v1alpha1.WriteState(node, state), v1alpha1.WriteCommit(node, in.commit))
+	err := errors.Join(v1alpha1.WriteCommit(node, in.commit), v1alpha1.WriteState(node, state))
 	if !o.keepsBlockers() {
 		renderBlockers(node, o.blockers, o.notices)
 	}

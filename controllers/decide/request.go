@@ -51,7 +51,7 @@ func startIfRequested(in input) outcome {
 	if request.By != "" {
 		message += " by " + request.By
 	}
-	return propose(statemachine.Request, statemachine.Facts{Requested: true}, begin(request, reasons.Requested), noteDeadline, emit("Terminable", message))
+	return propose(statemachine.Request, statemachine.Facts{Requested: true}, begin(request, reasons.Requested), noteUrgency, noteDeadline, emit("Terminable", message))
 }
 
 func begin(request v1alpha1.Request, reason reasons.Rules) step {
@@ -59,23 +59,6 @@ func begin(request v1alpha1.Request, reason reasons.Rules) step {
 		d.state.Request, d.state.Removal, d.state.Discarded = nil, &v1alpha1.Removal{Request: request}, false
 		reason.Record(d.state.Removal)
 	})
-}
-
-// replaceWithRequest makes a request of an automatic removal that someone has deleted. It carries on from where it is.
-func replaceWithRequest(in input) outcome {
-	deleted := in.deleting() || (in.state.Request != nil && v1alpha1.PhaseOf(in.Node) == in.state.Phase)
-	if !in.reason().GivesWayToRequest || !deleted || in.newMachineDeleted() {
-		return outcome{}
-	}
-	return edit(takeUpRequest)
-}
-
-func takeUpRequest(d *draft) {
-	if d.state.Request != nil {
-		d.state.Removal.By = d.state.Request.By
-	}
-	reasons.Requested.Record(d.state.Removal)
-	d.state.Removal.BlockedSince, d.state.Request = time.Time{}, nil
 }
 
 // dropStaleRequest removes the webhook's note of a request that was cancelled, or that changes nothing.
@@ -120,11 +103,15 @@ func cancelIfAsked(in input) outcome {
 func cancel(in input, message string) outcome {
 	removal, requestedAgain := in.state.Removal, in.requested()
 	deadline, hasDeadline := in.Node.Annotations[v1alpha1.AnnotationDeadline]
+	byPerson := v1alpha1.PhaseOf(in.Node) == v1alpha1.PhaseInService
 	undo := editStep(func(d *draft) {
 		removal.Changed.Undo(d.next)
 		// Where Sundown ends an automatic removal itself, those annotations were set for some other removal.
-		if !in.reason().Automatic || v1alpha1.PhaseOf(in.Node) == v1alpha1.PhaseInService {
+		if !in.reason().Automatic || byPerson {
 			v1alpha1.ClearUrgency(d.next)
+		}
+		if d.state.Cooldown = in.cooldownAfterCancel(); byPerson {
+			delete(d.next.Annotations, v1alpha1.AnnotationMaintenance)
 		}
 		if !requestedAgain {
 			d.state.Request = nil
@@ -140,10 +127,7 @@ func cancel(in input, message string) outcome {
 // noteDeadline records when the deadline in force was first seen, and reports keys and values that have no effect.
 func noteDeadline(in input) outcome {
 	o := notify(ReasonUnreadable, v1alpha1.IgnoredKeys(in.Node)...)
-	if !in.reason().TakesDeadline {
-		return o
-	}
-	value, problem := v1alpha1.DeadlineFor(in.Node, in.settings().Drain)
+	value, problem := in.deadline()
 	if problem != nil {
 		o = all(notify(ReasonUnreadable, problem.Error()), o)
 	}
@@ -154,4 +138,17 @@ func noteDeadline(in input) outcome {
 			*seen = v1alpha1.SeenDeadline{Value: value, Seen: in.timestamp()}
 		}
 	}))
+}
+
+// deadline is the one that the removal's reason takes, or "".
+func (in input) deadline() (value string, problem error) {
+	if in.reason().TakesDeadline {
+		return v1alpha1.DeadlineFor(in.Node, in.settings().Drain)
+	}
+	if t := in.ownTrigger(); t != nil {
+		if after, set := t.Deadline.Get(); set {
+			return after.String(), nil
+		}
+	}
+	return "", nil
 }

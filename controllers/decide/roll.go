@@ -18,13 +18,14 @@ const recordIsSlow = 2 * time.Second
 
 func (in input) rollRequest() roll.Request { return roll.RequestOf(in.Node, in.state.Removal) }
 
-// noteFailedReplacement makes a write of its own, since the limiter goes by the stored record.
+// noteFailedReplacement makes a write of its own, since the limiter goes by the stored record. It is for a person's delete
+// alone: a trigger would go on removing each new node that a bad image has broken.
 func noteFailedReplacement(in input) outcome {
-	if in.Policy == nil || in.rollRequest().Exempt || !in.Policy.Status.Roll.Running() {
+	if in.Policy == nil || in.reason().Automatic || in.rollRequest().Exempt || !in.Policy.Status.Roll.Running() {
 		return outcome{}
 	}
 	return in.withPlan(func(plan drain.Plan) outcome {
-		if !roll.IsFailedReplacement(in.Policy.Status.Roll, in.Node, plan.Left() > 0) {
+		if !roll.IsFailedReplacement(in.now, in.Policy, in.Node, plan.Left() > 0) {
 			return outcome{}
 		}
 		return all(outcome{status: unanswered}, edit(func(d *draft) { d.state.Removal.FailedReplacement = true }))
@@ -49,6 +50,9 @@ func blockedByRoll(in input) outcome {
 		blocker = drain.Block(v1alpha1.CauseReplacement, fmt.Sprintf(
 			"policy %s removes nodes only as fast as their replacements come, and others go first; kubectl sundown status shows what is missing; %s", policy, goOn))
 	}
+	if in.Wait.KeptBy != "" {
+		blocker.Message += "; " + in.Wait.KeptBy
+	}
 	return blockedBy(blocker)
 }
 
@@ -61,7 +65,7 @@ func waitUntilInRoll(in input) outcome {
 	switch {
 	case !in.reached(slowAt):
 		return all(outcome{status: unanswered}, in.wakeAt(slowAt))
-	case v1alpha1.Urgent(in.Node):
+	case in.urgent():
 		return outcome{}
 	}
 	return blocked(v1alpha1.CauseReplacement, fmt.Sprintf(

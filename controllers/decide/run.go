@@ -23,8 +23,8 @@ func Step(now time.Time, view View) (Decision, error) {
 		blockers := []drain.Blocker{drain.BlockOnRecord(err)}
 		renderBlockers(r.in.next, blockers, r.sum.notices)
 		return Decision{Node: r.in.next, Blockers: blockers, Notices: r.sum.notices}, nil
-	case r.in.state.Removal == nil || r.run(everyRemoval...):
-		automatic := r.in.cancelsItself()
+	case r.run(everyNode...) && (r.in.state.Removal == nil || r.run(everyRemoval...)):
+		automatic := r.in.cancelsItself() && r.in.reason().Terminates
 		r.run(stepsIn[statemachine.StateOf(r.in.state.Phase, r.in.facts(statemachine.Facts{}))]...)
 		if automatic && r.in.state.Removal != nil && r.sum.need == NeedNothing {
 			r.run(func(in input) outcome { return giveUpIfBlocked(in, r.sum, r.transition != nil) })
@@ -75,6 +75,9 @@ func (r *runner) decision() (Decision, error) {
 	o := r.sum
 	if o.need != NeedNothing || r.err != nil {
 		return Decision{Need: o.need, Settings: r.in.settings(), Question: o.question}, r.err
+	}
+	if len(o.blockers) == 0 && !o.keepsBlockers() {
+		o.blockers = o.otherwise
 	}
 	o.blockers = drain.SortBlockers(o.blockers)
 	if err := render(r.in, o); err != nil {

@@ -14,6 +14,16 @@ const recheckLiveAfter = 10 * time.Second
 
 func keepSealed(input) outcome { return edit(func(d *draft) { v1alpha1.SetSealed(d.next, true) }) }
 
+func unseal(d *draft) { v1alpha1.SetSealed(d.next, false) }
+
+// unsealIfBlocked is for a wait that can be long. The seal would keep daemon pods off the node for as long.
+func unsealIfBlocked(o outcome) outcome {
+	if len(o.blockers) == 0 {
+		return o
+	}
+	return all(o, edit(unseal))
+}
+
 func (in input) sealHolds() bool {
 	return v1alpha1.Sealed(in.Node) && !in.SealHoldsAt.IsZero() && in.reached(in.SealHoldsAt)
 }
@@ -42,7 +52,7 @@ func (in input) emptiness() statemachine.Facts {
 // confirmEmpty seals the node and, once the seal holds, looks past the cache for pods. Only here does a node wait
 // while too many are sealed: one with pods to keep away never does, since they may have a deadline.
 func confirmEmpty(in input) outcome {
-	switch mayWait := !v1alpha1.Sealed(in.Node) && !v1alpha1.Urgent(in.Node); {
+	switch mayWait := !v1alpha1.Sealed(in.Node) && !in.urgent(); {
 	case mayWait && in.MaySeal == nil:
 		return need(NeedSeal)
 	case mayWait && !*in.MaySeal:

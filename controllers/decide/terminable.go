@@ -8,6 +8,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/text"
 	"github.com/sundown-dev/sundown/statemachine"
 )
@@ -20,12 +21,12 @@ const checksExpireAfter = 10 * time.Second
 
 func waitForPreflight(in input) outcome {
 	return in.withPlan(func(plan drain.Plan) outcome {
-		return all(blockedBy(plan.Preflight(in.LocalDataInUse)...), noteLocalData(in, in.LocalDataInUse))
+		return all(blockedBy(plan.Preflight(in.localDataInUse())...), noteLocalData(in, in.localDataInUse()))
 	})
 }
 
 func (in input) preflightChecks() []check {
-	if in.deleting() {
+	if in.deleting() || !in.reason().Terminates {
 		return in.providerChecks()
 	}
 	return append(in.providerChecks(), in.deleteCheck(TryDelete))
@@ -42,7 +43,7 @@ func waitForSlot(in input) outcome {
 func slot(in input, question Need, answer *bool) outcome {
 	policy, fixes := in.Node.Labels[v1alpha1.LabelPolicy], "wait, raise that,"
 	switch {
-	case v1alpha1.Urgent(in.Node) && !in.reason().OneAtATime:
+	case in.urgent() && !in.reason().OneAtATime:
 		return outcome{}
 	case policy != in.next.Labels[v1alpha1.LabelPolicy]:
 		// Slots are counted by the stored label, so a node that has just changed policy writes that first.
@@ -51,6 +52,9 @@ func slot(in input, question Need, answer *bool) outcome {
 		return need(question)
 	case *answer:
 		return outcome{}
+	case in.Wait.HeldBack:
+		// That has changed since the earlier steps asked, so look again.
+		return all(outcome{status: unanswered}, in.wakeAt(in.now.Add(100*time.Millisecond)))
 	case in.Wait.OtherScaleDown:
 		return blockedByOtherScaleDown()
 	case in.Wait.FarBack || in.Wait.Missing != "":
@@ -62,21 +66,24 @@ func slot(in input, question Need, answer *bool) outcome {
 	if key := in.settings().RollBy; key != "" {
 		limits += ", for one value of " + key + " at a time"
 	}
+	if limits = "(" + limits + ")"; in.Wait.KeptBy != "" {
+		limits += ", and " + in.Wait.KeptBy
+	}
 	last := fmt.Sprintf("skip the queue: kubectl annotate node %s %s=true", in.Node.Name, v1alpha1.AnnotationUrgent)
 	if in.reason().OneAtATime {
 		last = "delete the node yourself" // urgent does nothing for a scale-down
 	}
-	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot (%s); %s or %s", policy, limits, fixes, last))
+	return blocked(v1alpha1.CauseConcurrency, fmt.Sprintf("policy %s has no free slot %s; %s or %s", policy, limits, fixes, last))
 }
 
 // checkRoom is the last look at the rest of the cluster, which may have changed while the node queued.
 func checkRoom(in input) outcome {
-	switch {
-	case in.cancelsItself() && !in.idle():
+	switch scaleDown := in.reason().Basis == reasons.OnUtilization; {
+	case scaleDown && !in.idle():
 		return cancelAutomatic(in, "the node is no longer underutilized")
-	case in.cancelsItself():
+	case scaleDown:
 		return cancelIfBlocked(in, waitUntilSafe(in))
-	case in.plan(in.Snapshot).WaitsForRoom(in.settings()):
+	case in.plan(in.Snapshot).WaitsForRoom(in.settings()) && !in.urgent():
 		return waitForRoom(in, room.Question{})
 	}
 	return outcome{}

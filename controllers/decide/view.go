@@ -59,6 +59,7 @@ type View struct {
 	LocalData           *[]drain.Blocker
 	Placeholders        *placeholder.State
 	JustJoined          *string
+	Health              *limiter.Health
 }
 
 // Need is something that Step has to know before it can decide.
@@ -77,6 +78,7 @@ const (
 	NeedLocalData         // LocalData: the volumes that exist only on the node's machine
 	NeedPlaceholders      // Placeholders: those that keep room for the node's pods
 	NeedJustJoined        // JustJoined: the nodes that were created in this very second, for the Removal's field of that name
+	NeedHealth            // Health: whether the brake is on, and whether the node is its policy's last
 )
 
 // Decision is what to do about a node.
@@ -122,6 +124,8 @@ const (
 	ReasonUnreadable Reason = "UnreadableValue"
 	// ReasonDeadline says that a deadline has begun to override budgets.
 	ReasonDeadline Reason = "DeadlineEnforced"
+	// ReasonReplaced says that a removal goes on for another reason.
+	ReasonReplaced Reason = "ReasonChanged"
 	// ReasonCordonedAgain follows a kubectl uncordon.
 	ReasonCordonedAgain Reason = "CordonedAgain"
 )

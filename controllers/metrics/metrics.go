@@ -34,6 +34,9 @@ var (
 	transitions = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "sundown_transitions_total", Help: "Changes of phase, by the state machine's event.",
 	}, []string{"policy", "event"})
+	removalSteps = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "sundown_removal_transitions_total", Help: "Changes of phase from a removal's start to its end, by its reason and the state machine's event.",
+	}, []string{"policy", "reason", "event"})
 	evictions = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "sundown_evictions_total", Help: "Attempts to move a pod (evict, delete, roll), by result: accepted, budget, refused, transient.",
 	}, []string{"action", "result"})
@@ -48,7 +51,7 @@ var (
 // Register adds the metrics that every replica reports.
 func Register(registry prometheus.Registerer) error {
 	var errs []error
-	for _, collector := range []prometheus.Collector{phaseDuration, transitions, evictions, admissions, providerCalls} {
+	for _, collector := range []prometheus.Collector{phaseDuration, transitions, removalSteps, evictions, admissions, providerCalls} {
 		errs = append(errs, registry.Register(collector))
 	}
 	// Start each series at 0: Prometheus sees no increase in one that first appears at 1.
@@ -64,6 +67,11 @@ func CountTransition[Event ~string](policy string, event Event, from v1alpha1.Ph
 	if from != v1alpha1.PhaseInService {
 		phaseDuration.WithLabelValues(policy, string(from)).Observe(spent.Seconds())
 	}
+}
+
+// CountRemovalStep counts a change of phase that is part of a removal.
+func CountRemovalStep[Event ~string](policy string, reason v1alpha1.Reason, event Event) {
+	removalSteps.WithLabelValues(policy, string(reason), string(event)).Inc()
 }
 
 // CountMove counts an attempt to move a pod.

@@ -18,6 +18,7 @@ var (
 	nodesDesc  = prometheus.NewDesc("sundown_nodes", "Managed nodes.", []string{"policy", "phase", "blocked_by"}, nil)
 	oldestDesc = prometheus.NewDesc("sundown_oldest_node_seconds", "The longest that one of these nodes has been in its phase.",
 		[]string{"policy", "phase", "blocked_by"}, nil)
+	leavingDesc = prometheus.NewDesc("sundown_leaving_nodes", "Nodes that are terminable or later, by the reason for their removal.", []string{"policy", "phase", "reason"}, nil)
 )
 
 // scrapeTimeout is for a cache that has not filled yet.
@@ -35,6 +36,7 @@ func (n Nodes) Describe(descs chan<- *prometheus.Desc) {
 	descs <- leaderDesc
 	descs <- nodesDesc
 	descs <- oldestDesc
+	descs <- leavingDesc
 }
 
 // Collect implements prometheus.Collector.
@@ -54,7 +56,7 @@ func (n Nodes) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 
-	counts, oldest := map[[3]string]float64{}, map[[3]string]float64{}
+	counts, leaving, oldest := map[[3]string]float64{}, map[[3]string]float64{}, map[[3]string]float64{}
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		phase, cause := v1alpha1.PhaseOf(node), v1alpha1.BlockedBy(node)
@@ -63,12 +65,19 @@ func (n Nodes) Collect(out chan<- prometheus.Metric) {
 		}
 		labels := [3]string{node.Labels[v1alpha1.LabelPolicy], cmp.Or(string(phase), "in_service"), string(cause)}
 		counts[labels]++
-		if state, _ := v1alpha1.ReadState(node); state.Phase == phase && !state.Since.IsZero() {
+		if phase.Leaving() {
+			leaving[[3]string{labels[0], labels[1], string(v1alpha1.ReasonOf(node))}]++
+		}
+		// A node that is kept drained is not stuck, and the alert for that goes by this age.
+		if state, _ := v1alpha1.ReadState(node); state.Phase == phase && !state.Since.IsZero() && !state.KeptDrained() {
 			oldest[labels] = max(oldest[labels], time.Since(state.Since).Seconds())
 		}
 	}
 	for labels, count := range counts {
 		out <- gauge(nodesDesc, count, labels[:]...)
+	}
+	for labels, count := range leaving {
+		out <- gauge(leavingDesc, count, labels[:]...)
 	}
 	for labels, seconds := range oldest {
 		out <- gauge(oldestDesc, seconds, labels[:]...)

@@ -14,9 +14,11 @@ import (
 var (
 	owedDesc      = prometheus.NewDesc("sundown_replacements_owed", "Nodes that a roll has removed, and that have no replacement yet.", []string{"policy"}, nil)
 	owedSinceDesc = prometheus.NewDesc("sundown_oldest_replacement_owed_seconds", "The longest that one of these has had none.", []string{"policy"}, nil)
+	brakeDesc     = prometheus.NewDesc("sundown_brake", "1 while maxUnhealthy keeps the policy's triggers and scale-down from starting, else 0.", []string{"policy"}, nil)
+	matchingDesc  = prometheus.NewDesc("sundown_trigger_matching_nodes", "Nodes that match a trigger.", []string{"policy", "trigger"}, nil)
 )
 
-// Rolls reads the policies in the cache at each scrape. Like Nodes, it reports only on the leader.
+// Rolls reports what the policies' statuses say of rolls, triggers and the brake, at each scrape. Like Nodes, it reports only on the leader.
 type Rolls struct {
 	Cached client.Reader
 	// Elected is closed once this replica leads.
@@ -27,6 +29,8 @@ type Rolls struct {
 func (r Rolls) Describe(descs chan<- *prometheus.Desc) {
 	descs <- owedDesc
 	descs <- owedSinceDesc
+	descs <- brakeDesc
+	descs <- matchingDesc
 }
 
 // Collect implements prometheus.Collector.
@@ -47,6 +51,14 @@ func (r Rolls) Collect(out chan<- prometheus.Metric) {
 		name, roll := policies.Items[i].Name, ptr.Deref(policies.Items[i].Status.Roll, v1alpha1.Roll{})
 		if out <- gauge(owedDesc, float64(roll.Owed), name); roll.OwedSince != nil {
 			out <- gauge(owedSinceDesc, time.Since(roll.OwedSince.Time).Seconds(), name)
+		}
+		braked := 0.0
+		if policies.Items[i].Status.Brake != nil {
+			braked = 1
+		}
+		out <- gauge(brakeDesc, braked, name)
+		for _, trigger := range policies.Items[i].Status.Triggers {
+			out <- gauge(matchingDesc, float64(trigger.Matching), name, trigger.Name)
 		}
 	}
 }

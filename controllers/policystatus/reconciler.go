@@ -74,7 +74,7 @@ func (r *reconciler) nodeChanged(ctx context.Context, q queue, before, after *co
 			continue
 		}
 		request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&policy)}
-		if movesRoll(&policy, before, after) {
+		if movesRoll(&policy, before, after) || movesTriggers(&policy, before, after) {
 			q.AddAfter(request, min(time.Duration(policy.Status.Nodes)*debouncePerNode, debounce))
 		} else if relabelled || (v1alpha1.PhaseOf(node).Leaving() && roll.RequestOf(before, nil) != roll.RequestOf(after, nil)) {
 			q.AddAfter(request, debounce)
@@ -93,9 +93,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, fmt.Errorf("list the nodes of policy %s: %w", policy.Name, err)
 	}
 	status := statusOf(&policy, nodes.Items, r.providers)
-	var err error
-	if status.Roll, err = r.rollOf(ctx, &policy, nodes.Items); err != nil || equality.Semantic.DeepEqual(status, policy.Status) {
+	again, err := r.addTriggersAndBrake(ctx, &status, &policy, nodes.Items)
+	if err == nil {
+		status.Roll, err = r.rollOf(ctx, &policy, nodes.Items)
+	}
+	if err != nil {
 		return reconcile.Result{}, err
+	}
+	if equality.Semantic.DeepEqual(status, policy.Status) {
+		return again, nil
 	}
 	// The status is replaced whole, since a diff would leave out the counts that are 0. The resourceVersion
 	// keeps a stale copy from dropping a replacement that is owed.
@@ -109,5 +115,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		// The event of whoever won comes first. The timer is for a conflict that had no winner.
 		return reconcile.Result{RequeueAfter: debounce}, nil
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return again, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/text"
+	"github.com/sundown-dev/sundown/internal/trigger"
 	"github.com/sundown-dev/sundown/provider"
 )
 
@@ -46,6 +47,11 @@ func problemWith(policy *v1alpha1.TerminationPolicy, providers provider.Set) (re
 	if underutilized := policy.Spec.Underutilized; underutilized != nil {
 		if _, err := underutilized.Schedule(); err != nil {
 			return "InvalidWindow", err
+		}
+	}
+	for i := range policy.Spec.Triggers {
+		if err := trigger.Problem(&policy.Spec.Triggers[i]); err != nil {
+			return "InvalidTrigger", err
 		}
 	}
 	return "", nil

@@ -22,11 +22,21 @@ const maxNote = 1024
 func (r *reconciler) emit(ctx context.Context, before *corev1.Node, d decide.Decision, state *nodeState, written bool) {
 	logger := log.FromContext(ctx).WithValues("phase", v1alpha1.PhaseOf(d.Node).Describe())
 	if t := d.Transition; t != nil {
-		logger.Info("phase changed", "from", t.From.Describe(), "reason", t.Event, "note", d.Headline.Message)
+		note, reason := d.Headline.Message, v1alpha1.ReasonOf(d.Node)
+		if !t.To.Leaving() {
+			reason = v1alpha1.ReasonOf(before)
+		}
+		if reason != v1alpha1.ReasonRequested {
+			note += " (reason: " + string(reason) + ")"
+		}
+		logger.Info("phase changed", "from", t.From.Describe(), "reason", t.Event, "note", note)
 		stored, _ := v1alpha1.ReadState(before) // there is no transition from an unreadable record
 		policy := cmp.Or(d.Node.Labels[v1alpha1.LabelPolicy], before.Labels[v1alpha1.LabelPolicy])
 		metrics.CountTransition(policy, t.Event, t.From, time.Since(stored.Since))
-		r.event(d.Node, corev1.EventTypeNormal, string(d.Headline.Reason), string(t.Event), d.Headline.Message)
+		if t.From.Leaving() || t.To.Leaving() {
+			metrics.CountRemovalStep(policy, reason, t.Event)
+		}
+		r.event(d.Node, corev1.EventTypeNormal, string(d.Headline.Reason), string(t.Event), note)
 	}
 
 	// After a failover the blockers are new to this process, but then nothing is written.

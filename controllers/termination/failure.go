@@ -46,7 +46,8 @@ func (r *reconciler) reportFailure(ctx context.Context, node *corev1.Node, state
 	if wanted != nil && metav1.HasLabel(wanted.ObjectMeta, v1alpha1.LabelPolicy) {
 		metav1.SetMetaDataLabel(&marked.ObjectMeta, v1alpha1.LabelPolicy, wanted.Labels[v1alpha1.LabelPolicy])
 	}
-	if wanted != nil && v1alpha1.PhaseOf(wanted) == v1alpha1.PhaseTerminable && !metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelMachine) && annotationsAreFull(err) {
+	if wanted != nil && v1alpha1.PhaseOf(wanted) == v1alpha1.PhaseTerminable && v1alpha1.ReasonOf(wanted) == v1alpha1.ReasonRequested &&
+		!metav1.HasLabel(node.ObjectMeta, v1alpha1.LabelMachine) && annotationsAreFull(err) {
 		v1alpha1.SetMachineLabel(marked)
 	}
 	if _, err := r.write(ctx, node, marked, state); err != nil {

@@ -15,8 +15,9 @@ func (w *world) checkEnding() {
 	for _, n := range w.workers {
 		n.fault = healthy
 	}
-	w.runUntil("gone, in service or blocked", func() {}, func(n *worker) bool {
-		return !v1alpha1.PhaseOf(n.node).Leaving() || v1alpha1.BlockedBy(n.node) != ""
+	w.runUntil("gone, in service, blocked or kept drained", func() {}, func(n *worker) bool {
+		state := n.state()
+		return !v1alpha1.PhaseOf(n.node).Leaving() || v1alpha1.BlockedBy(n.node) != "" || state.KeptDrained()
 	})
 
 	for _, n := range w.remaining() {
@@ -36,9 +37,11 @@ func (w *world) checkEnding() {
 	for _, n := range w.remaining() {
 		// Only a lifted commit may end a request now, by letting the loss of the policy cancel it.
 		removal := n.state().Removal
-		mayStay[n] = removal == nil || removal.Automatic || (n.node.DeletionTimestamp == nil && v1alpha1.Committed(n.node))
+		mayStay[n] = removal == nil || removal.Automatic || removal.DrainOnly || (n.node.DeletionTimestamp == nil && v1alpha1.Committed(n.node))
 		n.deleteRefused = false
 		n.setLocalData(false)
+		n.annotate(v1alpha1.AnnotationMaintenance, "")
+		n.edit(func(node *corev1.Node) { node.Status.Conditions = node.Status.Conditions[:1] })
 		n.annotate(preDrainHold, "")
 		n.annotate(preTerminateHold, "")
 		n.removePods(func(pod *corev1.Pod) bool { return kindOf(pod) == protectedPod })

@@ -24,7 +24,7 @@ type admission struct {
 
 // checkAdmission sees the write that starts the node's drain, just before it is stored.
 func (n *worker) checkAdmission(state v1alpha1.State) {
-	n.admission = admission{urgent: n.annotated(v1alpha1.AnnotationUrgent), pods: sets.New[types.UID]()}
+	n.admission = admission{urgent: n.annotated(v1alpha1.AnnotationUrgent) || state.Removal.Urgent, pods: sets.New[types.UID]()}
 	for _, pod := range n.pods {
 		if _, cached := named(n.cache.pods, pod.Name); cached && hasToMove(pod) {
 			n.admission.pods.Insert(pod.UID)
@@ -35,7 +35,7 @@ func (n *worker) checkAdmission(state v1alpha1.State) {
 		disrupted, limit := append(n.othersWithSlots(), n.name), state.Settings.MaxConcurrent.IntValue()
 		require.LessOrEqual(n.t, len(disrupted), limit, "%v are disrupted at once, which is more than maxConcurrent", disrupted)
 	}
-	if state.Removal.Automatic && n.admission.pods.Len() > 0 {
+	if state.Removal.Automatic && state.Removal.Reason == "" && n.admission.pods.Len() > 0 {
 		for _, other := range n.remaining() {
 			require.False(n.t, other.scalesDownWithPods(), "the automatic removals of %s and %s are moving pods at once", other.name, n.name)
 		}
@@ -57,7 +57,7 @@ func (n *worker) scalesDownWithPods() bool {
 	state := n.state()
 	started := state.Phase.Disruptive() || state.Phase == v1alpha1.PhaseTerminated
 	// A delete turns an automatic removal into a request, even before the controller has seen it.
-	automatic := started && state.Removal.Automatic && state.Request == nil && n.node.DeletionTimestamp == nil
+	automatic := started && state.Removal.Automatic && state.Removal.Reason == "" && state.Request == nil && n.node.DeletionTimestamp == nil
 	return automatic && slices.ContainsFunc(n.pods, func(pod *corev1.Pod) bool { return n.admission.pods.Has(pod.UID) && !stuck(pod) })
 }
 

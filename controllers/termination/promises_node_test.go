@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -45,6 +46,22 @@ func (n *worker) checkWrite(written *corev1.Node) {
 	}
 	if after.Removal == nil {
 		n.checkRestored(written)
+	} else {
+		n.checkReason(before, after, written)
+	}
+}
+
+// checkReason holds that only a person's delete, or another trigger, makes a termination of a drain-only removal.
+func (n *worker) checkReason(before, after v1alpha1.State, written *corev1.Node) {
+	require.False(n.t, after.Removal.DrainOnly && v1alpha1.Committed(written), "a drain-only removal was committed")
+	if before.Removal != nil && before.Removal.DrainOnly && !after.Removal.DrainOnly {
+		deleted := before.Request != nil || n.node.DeletionTimestamp != nil
+		require.True(n.t, deleted || (before.Removal.Reason == "spot" && after.Removal.Reason == "repair"), "%s became %q", before.Removal.Reason, after.Removal.Reason)
+	}
+	refusedByRelease := after.Removal.Reason != "" && !v1alpha1.Committed(written)
+	require.Equal(n.t, refusedByRelease, after.Version == v1alpha1.RecordVersionWithReason, "the record has version %d", after.Version)
+	if before.Removal == nil && v1alpha1.PhaseOf(n.node) != v1alpha1.PhaseTerminable && n.node.DeletionTimestamp == nil {
+		require.True(n.t, after.Removal.Automatic || after.Removal.DrainOnly, "a request began that nobody had made")
 	}
 }
 
@@ -135,6 +152,8 @@ func (n *worker) checkWaitIsExplained() {
 	phase, blocked := v1alpha1.PhaseOf(n.node), v1alpha1.BlockedBy(n.node) != ""
 	require.True(n.t, phase == n.state().Phase, "the label and the record differ")
 	require.True(n.t, blocked == n.annotated(v1alpha1.AnnotationDetail), "blocked-by and the detail do not go together")
-	require.True(n.t, !blocked || phase != v1alpha1.PhaseInService, "a node in service is blocked")
-	require.True(n.t, blocked || !phase.Leaving() || !n.leader.wakeAt[n.name].IsZero(), "the node waits for nothing, and does not say why")
+	state, triggered := n.state(), strings.Contains(n.node.Annotations[v1alpha1.AnnotationDetail], "matches trigger")
+	require.True(n.t, !blocked || triggered || phase != v1alpha1.PhaseInService, "a node in service is blocked")
+	require.False(n.t, state.KeptDrained() && (blocked || v1alpha1.Sealed(n.node)), "a node that is kept drained is blocked or sealed")
+	require.True(n.t, blocked || !phase.Leaving() || state.KeptDrained() || !n.leader.wakeAt[n.name].IsZero(), "the node waits for nothing, and does not say why")
 }

@@ -38,7 +38,7 @@ func checkHistories(t *testing.T, histories int, story func(*world)) *coverage {
 
 // To search further: go test ./controllers/termination -run Promises -rapid.seed=0 -rapid.checks=2000.
 func TestPromisesHoldWhateverHappens(t *testing.T) {
-	seen := checkHistories(t, 40, func(w *world) {
+	seen := checkHistories(t, 120, func(w *world) {
 		actions := map[string]func(*rapid.T){}
 		for name := range w.workers[0].events() {
 			actions[name] = func(t *rapid.T) {

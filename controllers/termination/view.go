@@ -87,6 +87,8 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 			view.Placeholders.Refusals = r.placeholders.Refusals(node.Name)
 			view.Placeholders.Promised = r.handovers.Promised(node.Name, view.Placeholders.Existing)
 		}
+	case decide.NeedHealth:
+		view.Health = new(r.limiter.HealthOf(node))
 	case decide.NeedJustJoined:
 		view.JustJoined = new(strings.Join(r.limiter.CreatedSince(time.Now().Truncate(time.Second)), ","))
 	default:

@@ -3,6 +3,7 @@ package termination
 import (
 	"context"
 	"errors"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -19,6 +20,7 @@ import (
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/caches"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/trigger"
 	"github.com/sundown-dev/sundown/internal/workload"
 )
 
@@ -92,7 +94,7 @@ func (r *reconciler) wakeIfConcerned(ctx context.Context, q queue, name string) 
 	if v1alpha1.PhaseOf(&node) == v1alpha1.PhaseInService {
 		var policy v1alpha1.TerminationPolicy
 		err := r.cached.Get(ctx, client.ObjectKey{Name: node.Labels[v1alpha1.LabelPolicy]}, &policy)
-		if err != nil || policy.Spec.Underutilized == nil {
+		if err != nil || (policy.Spec.Underutilized == nil && len(workload.NotBackOn(&node)) == 0) {
 			return client.IgnoreNotFound(err)
 		}
 	}
@@ -147,6 +149,8 @@ func (r *reconciler) wakeBlocked(ctx context.Context, q queue, changes ...v1alph
 func (r *reconciler) wakeAll(ctx context.Context, q queue, selected ...client.ListOption) error {
 	var nodes corev1.NodeList
 	err := r.cached.List(ctx, &nodes, selected...)
+	// A new trigger takes the oldest nodes first, so they have to be the first to queue for a slot.
+	slices.SortFunc(nodes.Items, func(a, b corev1.Node) int { return trigger.OldestFirst(&a, &b) })
 	for i := range nodes.Items {
 		enqueue(q, &nodes.Items[i])
 	}

@@ -102,10 +102,9 @@ func (r *reconciler) wakeDrainingIn(ctx context.Context, q queue, namespace stri
 
 // wakeWaitingIn also queues the drained nodes that have displaced a workload there, and the underutilized ones that it keeps.
 func (r *reconciler) wakeWaitingIn(ctx context.Context, q queue, namespace string) error {
-	scaledDown := client.MatchingLabels{v1alpha1.LabelReason: string(v1alpha1.ReasonUnderutilized)}
 	return errors.Join(
 		r.wakeDrainingIn(ctx, q, namespace),
-		r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDrained)}, scaledDown),
+		r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.PhaseField: string(v1alpha1.PhaseDrained)}),
 		r.wakeIn(ctx, q, namespace, client.MatchingFields{caches.CauseField: string(v1alpha1.CauseRescheduling)}),
 	)
 }

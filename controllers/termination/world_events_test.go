@@ -16,6 +16,8 @@ import (
 const (
 	preDrainHold     = string(v1alpha1.PreDrain) + "backup"
 	preTerminateHold = string(v1alpha1.PreTerminate) + "logs"
+	// The conditions that the policy's triggers match.
+	broken, interrupted = "Broken", "Interrupted"
 )
 
 // events are what can happen to a node, as far as the webhook and the guard allow.
@@ -46,6 +48,17 @@ func (n *worker) events() map[string]func() {
 			} else {
 				n.annotate(key, "true")
 			}
+		},
+		"maintenance": func() {
+			if n.annotated(v1alpha1.AnnotationMaintenance) {
+				n.annotate(v1alpha1.AnnotationMaintenance, "")
+			} else {
+				n.annotate(v1alpha1.AnnotationMaintenance, "reboot")
+			}
+		},
+		"condition": func() {
+			condition := corev1.NodeCondition{Type: pick[corev1.NodeConditionType](n.world, "condition", broken, interrupted, "Fine"), Status: corev1.ConditionTrue}
+			n.edit(func(node *corev1.Node) { node.Status.Conditions = append(node.Status.Conditions[:1], condition) })
 		},
 		"deadline": func() {
 			n.annotate(v1alpha1.AnnotationDeadline, pick(n.world, "deadline", "0s", "45s", "5m", "", "soon"))
@@ -195,7 +208,7 @@ func (n *worker) deleteNode() {
 	case n.node.Labels[v1alpha1.LabelPolicy] == "" || n.node.DeletionTimestamp != nil:
 	case v1alpha1.Held(n.node):
 		n.edit(func(node *corev1.Node) { node.DeletionTimestamp = &metav1.Time{Time: time.Now()} })
-	case !phase.Leaving() || (state.Removal != nil && state.Removal.Automatic && state.Request == nil):
+	case !phase.Leaving() || (state.Removal != nil && (state.Removal.Automatic || state.Removal.DrainOnly) && state.Request == nil):
 		n.edit(func(node *corev1.Node) {
 			if !phase.Leaving() {
 				node.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable)
@@ -212,9 +225,11 @@ func (w *world) editPolicy() {
 		Spec: v1alpha1.TerminationPolicySpec{
 			OnDelete: pick(w, "onDelete", v1alpha1.OnDeleteConvert, v1alpha1.OnDeleteHold),
 			Settings: v1alpha1.Settings{
-				MaxConcurrent: new(intstr.FromInt32(pick[int32](w, "maxConcurrent", 1, 2, 4))),
-				Provider:      pick(w, "provider", v1alpha1.ProviderHTTP, v1alpha1.ProviderAWS, v1alpha1.ProviderNone),
-				AfterDelete:   pick(w, "afterDelete", v1alpha1.AfterDeleteReplace, v1alpha1.AfterDeleteShrink),
+				// This world has no writer of the policy's status, and so no roll.
+				WaitForReplacement: new(false),
+				MaxConcurrent:      new(intstr.FromInt32(pick[int32](w, "maxConcurrent", 1, 2, 4))),
+				Provider:           pick(w, "provider", v1alpha1.ProviderHTTP, v1alpha1.ProviderAWS, v1alpha1.ProviderNone),
+				AfterDelete:        pick(w, "afterDelete", v1alpha1.AfterDeleteReplace, v1alpha1.AfterDeleteShrink),
 				Drain: v1alpha1.DrainSpec{
 					Deadline:          pick[v1alpha1.Duration](w, "drain.deadline", "", "", "1m"),
 					LoadBalancerDelay: pick[v1alpha1.Duration](w, "loadBalancerDelay", "", "", "20s"),
@@ -224,6 +239,12 @@ func (w *world) editPolicy() {
 	}
 	if after := pick[v1alpha1.Duration](w, "terminateAfter", "", "0s", "30s"); after != "" {
 		policy.Spec.Underutilized = &v1alpha1.UnderutilizedSpec{TerminateAfter: after, GiveUpAfter: "1m", MinNodes: new(pick[int32](w, "minNodes", 0, 1))}
+	}
+	if action := pick(w, "trigger", "", v1alpha1.TriggerTerminate, v1alpha1.TriggerDrain); action == v1alpha1.TriggerDrain || (action != "" && policy.Spec.Provider.Terminates()) {
+		policy.Spec.Triggers = []v1alpha1.Trigger{
+			{Name: "repair", Condition: &v1alpha1.TriggerCondition{Type: broken, Status: "True"}, Action: action, For: pick[v1alpha1.Duration](w, "for", "", "30s"), GiveUpAfter: "1m"},
+			{Name: "spot", Condition: &v1alpha1.TriggerCondition{Type: interrupted, Status: "True"}, Action: v1alpha1.TriggerDrain, Urgent: true},
+		}
 	}
 	w.storePolicy(policy)
 }

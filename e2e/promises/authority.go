@@ -12,13 +12,13 @@ import (
 	"github.com/sundown-dev/sundown/hack/localcluster"
 )
 
-// checkAuthority traces each terminate call to a request that still stood, or to a policy's scale-down.
+// checkAuthority traces each terminate call to a request that still stood, or to a policy's scale-down or trigger.
 func (s *nodeChecker) checkAuthority(others *localcluster.Others) {
 	if others == nil {
 		return
 	}
 	for _, call := range s.Machine.Calls {
-		if !call.Terminate || s.scaledDown(call, others.Policies) {
+		if !call.Terminate || s.removedByPolicy(call, others.Policies) {
 			continue
 		}
 		since := s.lastInService(call, others.Nodes)
@@ -39,8 +39,8 @@ func (s *nodeChecker) checkAuthority(others *localcluster.Others) {
 	}
 }
 
-// scaledDown reports whether the removal is automatic, under a policy that had been told to remove nodes.
-func (s *nodeChecker) scaledDown(call Call, policies []localcluster.PolicyWrite) bool {
+// removedByPolicy reports whether the removal is automatic, under a policy that had been told to terminate nodes for that reason.
+func (s *nodeChecker) removedByPolicy(call Call, policies []localcluster.PolicyWrite) bool {
 	candidates := s.History
 	if call.Live != nil && call.Live.UID == call.UID {
 		candidates = History[*corev1.Node]{{Object: call.Live}}
@@ -48,9 +48,18 @@ func (s *nodeChecker) scaledDown(call Call, policies []localcluster.PolicyWrite)
 	return candidates.ever(func(node *corev1.Node) bool {
 		removal := stateOf(node).Removal
 		return removal != nil && removal.Automatic && slices.ContainsFunc(policies, func(w localcluster.PolicyWrite) bool {
-			return w.Time.Before(call.At) && w.Policy.Spec.Underutilized.Removes() &&
+			return w.Time.Before(call.At) && terminatesFor(&w.Policy.Spec, removal) &&
 				s.History.ever(func(n *corev1.Node) bool { return n.Labels[v1alpha1.LabelPolicy] == w.Policy.Name })
 		})
+	})
+}
+
+func terminatesFor(spec *v1alpha1.TerminationPolicySpec, removal *v1alpha1.Removal) bool {
+	if removal.Reason == "" {
+		return spec.Underutilized.Removes()
+	}
+	return !removal.DrainOnly && slices.ContainsFunc(spec.Triggers, func(t v1alpha1.Trigger) bool {
+		return t.Name == string(removal.Reason) && t.Action != v1alpha1.TriggerDrain
 	})
 }
 

@@ -13,6 +13,9 @@ import (
 
 // checkCommit looks at the pods as they were when the commit was stored.
 func (s *nodeChecker) checkCommit(w write) {
+	if w.to.Removal != nil && w.to.Removal.DrainOnly && v1alpha1.Committed(w.after) {
+		s.violationBy(w, Authority, "committed a removal that was only to drain the node")
+	}
 	// A commit that comes with terminated is for a machine that had gone, which checkEnd verifies.
 	if v1alpha1.Committed(w.before) || !v1alpha1.Committed(w.after) || w.to.Phase == v1alpha1.PhaseTerminated {
 		return

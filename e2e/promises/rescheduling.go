@@ -62,8 +62,10 @@ func (s *nodeChecker) evictedPods() map[types.UID]bool {
 	return evicted
 }
 
+// isScaleDown includes a trigger that shrinks.
 func isScaleDown(node *corev1.Node) bool {
-	return node.Labels[v1alpha1.LabelReason] == string(v1alpha1.ReasonUnderutilized)
+	removal := stateOf(node).Removal
+	return node.Labels[v1alpha1.LabelReason] == string(v1alpha1.ReasonUnderutilized) || (removal != nil && removal.Shrinks)
 }
 
 // checkOneStaysReady finds an eviction of the last Ready pod of a workload with several replicas. A Job has no

@@ -69,10 +69,11 @@ func (s *nodeChecker) checkSilence(running []time.Time) {
 	}
 }
 
-// leavesUnblocked leaves out a node that no policy manages, whose phase label means nothing.
+// leavesUnblocked leaves out a node that no policy manages, whose phase label means nothing, and one that is where it was asked to be.
 func leavesUnblocked(node *corev1.Node) bool {
 	managed := node.Labels[v1alpha1.LabelPolicy] != "" || stateOf(node).Removal != nil
-	return managed && isLeaving(node) && v1alpha1.BlockedBy(node) == ""
+	state := stateOf(node)
+	return managed && !state.KeptDrained() && isLeaving(node) && v1alpha1.BlockedBy(node) == ""
 }
 
 func (s *nodeChecker) waitIsExpected(node *corev1.Node, now time.Time) bool {

@@ -22,7 +22,7 @@ func (s *nodeChecker) checkContinuity(w write) {
 		s.violationBy(w, Continuity, "moved the time of the request from %s to %s", from.At, to.At)
 	case !from.DrainStarted.IsZero() && !from.DrainStarted.Equal(to.DrainStarted):
 		s.violationBy(w, Continuity, "moved the start of the drain from %s to %s", from.DrainStarted, to.DrainStarted)
-	case from.TakenOverBy == nil && from.Deadline.Value == to.Deadline.Value && !from.Deadline.Seen.Equal(to.Deadline.Seen):
+	case from.TakenOverBy == nil && from.Reason == to.Reason && from.Deadline.Value == to.Deadline.Value && !from.Deadline.Seen.Equal(to.Deadline.Seen):
 		s.violationBy(w, Continuity, "moved the first sight of the deadline from %s to %s", from.Deadline.Seen, to.Deadline.Seen)
 	}
 }

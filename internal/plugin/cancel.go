@@ -57,6 +57,9 @@ func (a *app) runCancel(ctx context.Context, args []string) error {
 		case err == nil:
 			printLine(a.Out, "node/"+node.Name+" removal cancelled")
 			cancelled = append(cancelled, node)
+			if state, _ := v1alpha1.ReadState(node); state.Removal != nil && state.Removal.Urgent {
+				printLine(a.ErrOut, "Warning: node "+node.Name+" matches an urgent trigger, so it is drained again until that cause is removed")
+			}
 		}
 		return err
 	})
@@ -72,9 +75,10 @@ func withdrawRequest(node *corev1.Node) error {
 		return errors.New("too late to cancel: the removal is committed, and the machine may be terminating already")
 	case node.DeletionTimestamp != nil:
 		return errors.New("its removal cannot be cancelled: Kubernetes cannot take a deletionTimestamp back")
-	case !v1alpha1.PhaseOf(node).Leaving():
+	case !v1alpha1.PhaseOf(node).Leaving() && !metav1.HasAnnotation(node.ObjectMeta, v1alpha1.AnnotationMaintenance):
 		return errNotLeaving
 	}
+	delete(node.Annotations, v1alpha1.AnnotationMaintenance)
 	delete(node.Labels, v1alpha1.LabelPhase)
 	delete(node.Annotations, v1alpha1.AnnotationWaitForReplacement)
 	v1alpha1.ClearUrgency(node)

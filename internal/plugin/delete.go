@@ -43,7 +43,7 @@ func (a *app) delete() *cobra.Command {
 				annotations[v1alpha1.AnnotationWaitForReplacement] = strconv.FormatBool(o.replacement)
 			}
 			return a.follow(cmd.Context(), args, followOptions{
-				timeout: o.timeout, noWait: !o.wait, replacements: o.replacement,
+				goal: untilPhase(""), timeout: o.timeout, noWait: !o.wait, replacements: o.replacement,
 				request: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
 					return c.request(ctx, node, annotations, deleteOptionsFor(node, all))
 				},

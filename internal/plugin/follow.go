@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,21 +11,25 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/await"
 )
 
-// followOptions holds what delete and wait have in common.
+// followOptions holds what the verbs that wait have in common.
 type followOptions struct {
-	// goal is the phase to wait for. Empty means until the Node is deleted.
-	goal    v1alpha1.Phase
-	timeout time.Duration
+	goal goal
+	// verb names what is asked for, if that is no removal. The nodes then have to exist, and to stay.
+	verb string
+	// afterReboot is set if every node has to restart before any request is made.
+	afterReboot bool
+	timeout     time.Duration
 	// request, if set, is called for each node once the watch is open.
 	request func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error
 	noWait  bool
 	// replacements is set to wait for those too.
 	replacements bool
 }
+
+func (f followOptions) what() string { return cmp.Or(f.verb, "removal") }
 
 func (a *app) follow(ctx context.Context, args []string, f followOptions) error {
 	if f.timeout < 0 {
@@ -38,6 +43,10 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	if err != nil {
 		return err
 	}
+	if f.verb != "" && (len(missing) > 0 || len(nodes) == 0) {
+		// A script would otherwise go on to restart a machine that was never drained.
+		return cmp.Or(notFound(missing), errors.New("no node matches the selector"))
+	}
 	a.warnIfNone(nodes, missing)
 	for _, name := range missing {
 		printLine(a.Out, "node/"+name+" not found, so it is gone already")
@@ -46,6 +55,11 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 		return nil
 	}
 
+	if f.afterReboot {
+		if err := a.awaitReboots(ctx, c, nodes, f.timeout); err != nil {
+			return err
+		}
+	}
 	t := newTracker(nodes, f.goal)
 	w, err := await.Start(ctx, t.sources(c, f.noWait), t.observe)
 	if err != nil {
@@ -57,7 +71,7 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	}
 	// The display starts after the last request, and many take a while.
 	if f.request != nil && !f.noWait && len(nodes) > 1 {
-		printLine(a.ErrOut, fmt.Sprintf("Requesting the removal of %d nodes", len(nodes)))
+		printLine(a.ErrOut, fmt.Sprintf("Requesting the %s of %d nodes", f.what(), len(nodes)))
 	}
 	failed := each(nodes, func(node *corev1.Node) error {
 		if f.request == nil {
@@ -67,7 +81,7 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 		if err != nil {
 			t.drop(node)
 		} else if f.noWait {
-			printLine(a.Out, "node/"+node.Name+" removal requested")
+			printLine(a.Out, "node/"+node.Name+" "+f.what()+" requested")
 		}
 		return err
 	})
@@ -110,12 +124,17 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 		}
 	}
 
-	switch {
+	switch gone := t.deletedNodes(); {
+	case ctx.Err() != nil && f.verb != "":
+		printLine(a.ErrOut, "Stopped watching. The "+f.verb+" continues; see kubectl sundown status.")
+		return ExitInterrupted, nil
+	case len(gone) > 0 && f.verb != "":
+		return ExitError, fmt.Errorf("node %s was deleted before its %s", gone[0].Name, f.verb)
 	case ctx.Err() != nil:
 		printLine(a.ErrOut, "Stopped watching. The removal continues: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
 		return ExitInterrupted, nil
 	case errors.Is(err, context.DeadlineExceeded):
-		printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The removal continues.", f.timeout))
+		printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The %s continues.", f.timeout, f.what()))
 		for _, line := range t.describeRemaining() {
 			printLine(a.ErrOut, line)
 		}

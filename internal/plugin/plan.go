@@ -37,14 +37,22 @@ type nodePlan struct {
 
 func (a *app) plan() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan (NODE... | -l SELECTOR | --scale-down)",
+		Use:   "plan (NODE... | -l SELECTOR | --scale-down | --trigger NAME | -f FILE)",
 		Short: "Show what removing nodes would do, and whether their pods fit elsewhere; change nothing",
 	}
 	output := outputFlag(cmd, "json", "yaml")
 	cmd.Flags().String("deadline", "", "Plan as if with this deadline, and name the pods that it would cut short")
 	scaleDown := cmd.Flags().Bool("scale-down", false, "Show which underutilized nodes would go, in what order, and why the others stay")
+	triggerName := cmd.Flags().String("trigger", "", "Show which nodes the trigger of that `name` matches, and in what order they would go")
+	files := cmd.Flags().StringArrayP("filename", "f", nil, "Show what the triggers of the policies in that `file` would do if it were applied; - is the standard input")
+	ofTriggers := func() bool { return cmd.Flags().Changed("trigger") || len(*files) > 0 }
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
+		case cmd.Flags().Changed("trigger") && v1alpha1.Normalize(*triggerName) == "":
+			return errors.New("--trigger needs the name of a trigger")
+		case ofTriggers() && (*scaleDown || cmd.Flags().Changed("deadline")):
+			return errors.New("--trigger and -f plan triggers, which have deadlines of their own; leave out --scale-down and --deadline")
+		case ofTriggers():
 		case !*scaleDown:
 			return a.requireNodes(cmd, args)
 		case cmd.Flags().Changed("deadline"):
@@ -53,6 +61,9 @@ func (a *app) plan() *cobra.Command {
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if ofTriggers() {
+			return a.runTriggerPlan(cmd.Context(), args, *files, v1alpha1.Normalize(*triggerName), output)
+		}
 		if *scaleDown {
 			return a.runScaleDownPlan(cmd.Context(), args, output)
 		}

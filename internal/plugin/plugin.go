@@ -53,7 +53,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	}
 	a.config.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().Lookup("namespace").Usage = "The namespace that Sundown is installed in (default sundown-system)"
-	for _, verb := range []*cobra.Command{a.status(), a.plan(), a.delete(), a.wait(), a.cancel(), a.release()} {
+	for _, verb := range []*cobra.Command{a.status(), a.plan(), a.delete(), a.wait(), a.cancel(), a.drain(), a.uncordon(), a.release()} {
 		verb.Flags().StringVarP(&a.selector, "selector", "l", "", "Select nodes by label, as in -l pool=batch")
 		verb.ValidArgsFunction = a.completeNodes
 		root.AddCommand(verb)

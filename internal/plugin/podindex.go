@@ -112,6 +112,10 @@ type nodeStatus struct {
 	Unmanaged string         `json:"unmanaged,omitempty"`
 	Phase     v1alpha1.Phase `json:"phase,omitempty"`
 	Since     time.Time      `json:"since,omitzero"`
+	// Reason is set from terminable on. KeptDrained is set for a node that stays drained until its cause is removed.
+	Reason      v1alpha1.Reason `json:"reason,omitempty"`
+	KeptDrained bool            `json:"keptDrained,omitempty"`
+	Maintenance string          `json:"maintenance,omitempty"`
 	// PodsLeft is absent if the user may not list pods.
 	PodsLeft    *int           `json:"podsLeft,omitempty"`
 	BlockedBy   v1alpha1.Cause `json:"blockedBy,omitempty"`
@@ -137,6 +141,12 @@ func (s *podIndex) describe(node *corev1.Node) nodeStatus {
 	state, _ := v1alpha1.ReadState(node) // the detail already reports an unreadable record
 	if state.Phase == status.Phase {
 		status.Since = state.Since
+	}
+	if status.KeptDrained = state.KeptDrained(); status.Phase.Leaving() {
+		status.Reason = v1alpha1.ReasonOf(node)
+	}
+	if why, wanted := v1alpha1.MaintenanceOf(node); wanted {
+		status.Maintenance = text.Clip(text.Line(why), 200)
 	}
 	if removal := state.Removal; removal != nil {
 		status.RequestedBy, status.Automatic = text.Line(removal.By), reasons.Of(removal).Automatic

@@ -196,5 +196,19 @@ func (n nodeStatus) detail(wide bool) string {
 	if n.NotReady && !n.Deleted && !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, notReady) }) {
 		lines = append([]string{notReady}, lines...)
 	}
+	if reason := n.describeReason(); reason != "" && !n.Deleted {
+		lines = append([]string{reason}, lines...)
+	}
 	return cmp.Or(strings.Join(lines, " | "), "-")
+}
+
+// describeReason names a maintenance or a trigger, and is otherwise "".
+func (n nodeStatus) describeReason() string {
+	switch n.Reason {
+	case "", v1alpha1.ReasonRequested, v1alpha1.ReasonUnderutilized:
+		return ""
+	case v1alpha1.ReasonMaintenance:
+		return strings.TrimSuffix("maintenance: "+n.Maintenance, ": ")
+	}
+	return "trigger " + string(n.Reason)
 }

@@ -27,19 +27,37 @@ type followed struct {
 	node *corev1.Node
 	// seen is set once the watch has shown the node, and leaving once it has shown it being removed.
 	seen, leaving bool
-	outcome       outcome
+	// asked is set once it has shown the annotation for maintenance.
+	asked   bool
+	outcome outcome
+}
+
+// goal says whether following a node has ended, now that it has changed.
+type goal func(f *followed, wasLeaving bool) outcome
+
+// untilPhase waits for that phase or a later one or, if it is empty, until the Node is deleted.
+func untilPhase(wanted v1alpha1.Phase) goal {
+	return func(f *followed, wasLeaving bool) outcome {
+		switch order := v1alpha1.Phases(); {
+		case wasLeaving && !f.leaving:
+			return cancelled
+		case wanted != "" && slices.Index(order, v1alpha1.PhaseOf(f.node)) >= slices.Index(order, wanted):
+			return reached
+		}
+		return ""
+	}
 }
 
 // tracker observes events and tells a display each node's progress.
 type tracker struct {
 	*podIndex
-	goal     v1alpha1.Phase
+	goal     goal
 	followed []*followed
 	byName   map[string]*followed
 	display  display
 }
 
-func newTracker(nodes []*corev1.Node, goal v1alpha1.Phase) *tracker {
+func newTracker(nodes []*corev1.Node, goal goal) *tracker {
 	t := &tracker{podIndex: newPodIndex(), goal: goal, byName: map[string]*followed{}, display: silent{}}
 	for _, node := range nodes {
 		f := &followed{node: node}
@@ -98,17 +116,12 @@ func (f *followed) isSubjectOf(e *corev1.Event) bool {
 	return uid == f.node.UID || (f.outcome != deleted && (uid == "" || string(uid) == f.node.Name))
 }
 
-func (f *followed) advance(node *corev1.Node, gone bool, goal v1alpha1.Phase) {
+func (f *followed) advance(node *corev1.Node, gone bool, goal goal) {
 	phase, wasLeaving := v1alpha1.PhaseOf(node), f.leaving
 	f.node, f.seen = node, true
 	f.leaving = phase.Leaving() || node.DeletionTimestamp != nil || v1alpha1.Committed(node)
-	switch order := v1alpha1.Phases(); {
-	case gone:
-		f.outcome = deleted
-	case wasLeaving && !f.leaving:
-		f.outcome = cancelled
-	case goal != "" && slices.Index(order, phase) >= slices.Index(order, goal):
-		f.outcome = reached
+	if f.outcome = deleted; !gone {
+		f.outcome = goal(f, wasLeaving)
 	}
 }
 

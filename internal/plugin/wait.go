@@ -30,8 +30,9 @@ func (a *app) wait() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch phase := v1alpha1.Phase(v1alpha1.Normalize(goal)); {
 			case phase == "deleted" || phase == "delete": // the second is kubectl wait's word
+				f.goal = untilPhase("")
 			case slices.Contains(v1alpha1.Phases(), phase):
-				f.goal = phase
+				f.goal = untilPhase(phase)
 			default:
 				return fmt.Errorf("--for=%q: choose from %v", goal, goals)
 			}

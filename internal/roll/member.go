@@ -9,16 +9,20 @@ import (
 
 // Request is what a node and its removal say about replacements, whatever the policy does.
 type Request struct {
-	// Exempt is set for a scale-down, and for a replacement that has failed: one is owed in its place already.
+	// Exempt is set for a machine that is not to be replaced, and for a replacement that has failed: one is owed in its place already.
 	Exempt bool
-	Asked  v1alpha1.Switch
+	// ByDefault is set if it waits unless something says otherwise.
+	ByDefault bool
+	Asked     v1alpha1.Switch
 }
 
 // RequestOf takes the node's removal, or nil for one that is only about to be recorded.
 func RequestOf(node *corev1.Node, removal *v1alpha1.Removal) Request {
+	reason := reasons.Of(removal)
 	return Request{
-		Exempt: reasons.Of(removal).Shrinks || (removal != nil && removal.FailedReplacement),
-		Asked:  v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationWaitForReplacement),
+		Exempt:    reason.Shrinks || !reason.Terminates || (removal != nil && removal.FailedReplacement),
+		ByDefault: reason.WaitsForReplacement,
+		Asked:     v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationWaitForReplacement),
 	}
 }
 
@@ -27,7 +31,7 @@ func (r Request) Waits(settings v1alpha1.Settings) bool {
 	if r.Exempt || r.Asked == v1alpha1.Off || WhyNoneWaits(settings) != "" {
 		return false
 	}
-	return r.Asked.Protects() || settings.WaitForReplacement != nil
+	return r.ByDefault || r.Asked.Protects() || settings.WaitForReplacement != nil
 }
 
 // Joins reports whether the removal is part of a roll.

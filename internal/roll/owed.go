@@ -35,7 +35,7 @@ func (a *account) findReplacements() {
 			newcomers = append(newcomers, node)
 		}
 	}
-	spare := match(gone, newcomers)
+	spare := a.match(gone, newcomers)
 	for _, entry := range gone {
 		if entry.ReplacedBy != nil {
 			entry.OwedSince, entry.Missing = nil, ""
@@ -62,11 +62,11 @@ func (a *account) explain(unreplaced []*v1alpha1.RolledNode, spare []*corev1.Nod
 	})
 	for _, entry := range unreplaced {
 		// One that is too old for this entry would free another's replacement for it.
-		i := slices.IndexFunc(spare, func(node *corev1.Node) bool { return isNewFor(entry, node) || whyUnfit(entry, node) != "" })
+		i := slices.IndexFunc(spare, func(node *corev1.Node) bool { return isNewFor(entry, node) || a.whyUnfit(entry, node) != "" })
 		switch {
 		case entry.OwedSince == nil:
 		case i >= 0:
-			entry.Missing = fmt.Sprintf("new node %s %s", spare[i].Name, whyUnfit(entry, spare[i]))
+			entry.Missing = fmt.Sprintf("new node %s %s", spare[i].Name, a.whyUnfit(entry, spare[i]))
 		case !strings.HasSuffix(entry.Missing, hasGone):
 			entry.Missing = "no new node has joined"
 		}

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/internal/fit"
+	"github.com/sundown-dev/sundown/internal/trigger"
 )
 
 // This file says which node can replace which.
@@ -20,13 +22,27 @@ func isNewFor(entry *v1alpha1.RolledNode, node *corev1.Node) bool {
 		!slices.Contains(entry.NotReplacedBy, node.UID)
 }
 
+// judge has what it takes to tell whether a node is fit to replace another.
+type judge struct {
+	now    metav1.Time
+	policy *v1alpha1.TerminationPolicy
+}
+
+// matchesToo spares a replacement that was accepted and has only grown old since.
+func (j judge) matchesToo(entry *v1alpha1.RolledNode, node *corev1.Node) bool {
+	t, accepted := trigger.Named(j.policy, entry.Trigger), entry.ReplacedBy != nil && entry.ReplacedBy.UID == node.UID
+	return t != nil && (!accepted || t.OlderThan == "") && trigger.Matches(j.now.Time, t, node)
+}
+
 // whyUnfit says what keeps the node from taking the pods that the entry's did, or returns "".
-func whyUnfit(entry *v1alpha1.RolledNode, node *corev1.Node) string {
+func (j judge) whyUnfit(entry *v1alpha1.RolledNode, node *corev1.Node) string {
 	switch {
 	case !v1alpha1.NodeReady(node):
 		return "is not Ready"
 	case node.Spec.Unschedulable:
 		return "is cordoned"
+	case j.matchesToo(entry, node):
+		return "matches trigger " + entry.Trigger + " too"
 	}
 	for _, taint := range node.Spec.Taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(entry.Taints, taint.Key) {
@@ -48,7 +64,8 @@ func poolTaints(node *corev1.Node) (keys []string) {
 
 // IsFailedReplacement reports whether the node has come for a replacement that is or will be owed, and does not work. Its removal
 // must neither wait for that replacement nor be owed a second. A Ready node with pods works for something, whatever its taints.
-func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) bool {
+func IsFailedReplacement(now time.Time, policy *v1alpha1.TerminationPolicy, node *corev1.Node, hasPods bool) bool {
+	j, roll := judge{now: metav1.NewTime(now), policy: policy}, policy.Status.Roll
 	if !roll.Running() || (hasPods && v1alpha1.NodeReady(node) && !node.Spec.Unschedulable) {
 		return false
 	}
@@ -56,10 +73,10 @@ func IsFailedReplacement(roll *v1alpha1.Roll, node *corev1.Node, hasPods bool) b
 	for i := range roll.Nodes {
 		entry := &roll.Nodes[i]
 		if entry.ReplacedBy != nil && entry.ReplacedBy.UID == node.UID {
-			return whyUnfit(entry, node) != "" // the account may not show that yet
+			return j.whyUnfit(entry, node) != "" // the account may not show that yet
 		}
 		// A later node may have taken the entry that it came for, and left its own open.
-		failed = failed || (isNewFor(entry, node) && whyUnfit(entry, node) != "")
+		failed = failed || (isNewFor(entry, node) && j.whyUnfit(entry, node) != "")
 		awaited = awaited || (entry.NeedsReplacement && entry.ReplacedBy == nil)
 	}
 	return failed && awaited
@@ -70,6 +87,7 @@ const hasGone = ", has gone"
 
 // matching gives as many entries as it can a node of their own.
 type matching struct {
+	judge
 	nodes []*corev1.Node
 	// replaces has, for each node, its entry or nil.
 	replaces []*v1alpha1.RolledNode
@@ -81,7 +99,7 @@ type matching struct {
 func (m *matching) assign(entry *v1alpha1.RolledNode) bool {
 	for _, free := range []bool{true, false} {
 		for i, node := range m.nodes {
-			if m.tried[i] || (m.replaces[i] == nil) != free || !isNewFor(entry, node) || whyUnfit(entry, node) != "" {
+			if m.tried[i] || (m.replaces[i] == nil) != free || !isNewFor(entry, node) || m.whyUnfit(entry, node) != "" {
 				continue
 			}
 			if m.tried[i] = true; free || m.assign(m.replaces[i]) {
@@ -94,11 +112,11 @@ func (m *matching) assign(entry *v1alpha1.RolledNode) bool {
 }
 
 // match finds replacements among the new nodes for the entries, whose nodes have all gone. It returns the nodes that are left over.
-func match(entries []*v1alpha1.RolledNode, nodes []*corev1.Node) (spare []*corev1.Node) {
+func (j judge) match(entries []*v1alpha1.RolledNode, nodes []*corev1.Node) (spare []*corev1.Node) {
 	slices.SortFunc(nodes, func(a, b *corev1.Node) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	m := matching{nodes: nodes, replaces: make([]*v1alpha1.RolledNode, len(nodes)), tried: make([]bool, len(nodes))}
+	m := matching{judge: j, nodes: nodes, replaces: make([]*v1alpha1.RolledNode, len(nodes)), tried: make([]bool, len(nodes))}
 	at := make(map[v1alpha1.NodeReference]int, len(nodes))
 	for i, node := range nodes {
 		at[v1alpha1.NodeReference{Name: node.Name, UID: node.UID}] = i
@@ -106,7 +124,7 @@ func match(entries []*v1alpha1.RolledNode, nodes []*corev1.Node) (spare []*corev
 	var open []*v1alpha1.RolledNode
 	for _, entry := range entries {
 		if by := entry.ReplacedBy; by != nil {
-			if i, present := at[*by]; present && whyUnfit(entry, nodes[i]) == "" {
+			if i, present := at[*by]; present && j.whyUnfit(entry, nodes[i]) == "" {
 				m.replaces[i] = entry
 				continue
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
+	"github.com/sundown-dev/sundown/internal/reasons"
 )
 
 // A policy has to fit in 1.5 MiB, so a roll follows only its latest replacements: twice its slots, within these bounds.
@@ -21,9 +22,8 @@ const minFollowed, maxFollowed = 100, 1000
 // account is a Roll while it is brought up to date.
 type account struct {
 	*v1alpha1.Roll
-	now    metav1.Time
-	policy *v1alpha1.TerminationPolicy
-	nodes  map[types.UID]*corev1.Node
+	judge
+	nodes map[types.UID]*corev1.Node
 	// removals are those of the nodes that are leaving.
 	removals map[types.UID]*v1alpha1.Removal
 }
@@ -33,7 +33,7 @@ type account struct {
 func Update(now time.Time, policy *v1alpha1.TerminationPolicy, nodes []*corev1.Node) *v1alpha1.Roll {
 	last := policy.Status.Roll
 	a := account{
-		Roll: last.DeepCopy(), now: metav1.NewTime(now.Truncate(time.Second)), policy: policy,
+		Roll: last.DeepCopy(), judge: judge{now: metav1.NewTime(now.Truncate(time.Second)), policy: policy},
 		nodes: make(map[types.UID]*corev1.Node, len(nodes)), removals: map[types.UID]*v1alpha1.Removal{},
 	}
 	if !last.Running() {
@@ -96,7 +96,7 @@ func (a *account) noteMembers() {
 	a.Waiting = 0
 	for uid, removal := range a.removals {
 		node := a.nodes[uid]
-		request, group, phase := RequestOf(node, removal), GroupOf(node.Labels, v1alpha1.Urgent(node), settings), v1alpha1.PhaseOf(node)
+		request, group, phase := RequestOf(node, removal), GroupOf(node.Labels, removal.IsUrgent(node), settings), v1alpha1.PhaseOf(node)
 		var entry *v1alpha1.RolledNode
 		if phase != v1alpha1.PhaseTerminable {
 			entry = a.Find(uid)
@@ -104,7 +104,7 @@ func (a *account) noteMembers() {
 		switch {
 		case entry != nil && v1alpha1.Committed(node): // what the commit went by stands
 		case entry != nil:
-			entry.NeedsReplacement, entry.RollBy = request.Waits(settings), group
+			entry.NeedsReplacement, entry.RollBy, entry.Trigger = request.Waits(settings), group, reasons.Of(removal).TriggerName()
 		case !a.inPolicy(node) || !request.Joins(settings):
 		case phase == v1alpha1.PhaseTerminable:
 			a.Waiting++
@@ -126,7 +126,7 @@ func (a *account) noteMembers() {
 func newEntry(node *corev1.Node, removal *v1alpha1.Removal, waits bool, group string) v1alpha1.RolledNode {
 	entry := v1alpha1.RolledNode{
 		NodeReference: v1alpha1.NodeReference{Name: node.Name, UID: node.UID}, DrainStarted: metav1.NewMicroTime(removal.DrainStarted),
-		RollBy: group, NeedsReplacement: waits, Taints: poolTaints(node),
+		RollBy: group, NeedsReplacement: waits, Trigger: reasons.Of(removal).TriggerName(), Taints: poolTaints(node),
 	}
 	for uid := range strings.FieldsFuncSeq(removal.JustJoined, func(r rune) bool { return r == ',' }) {
 		entry.NotReplacedBy = append(entry.NotReplacedBy, types.UID(uid))

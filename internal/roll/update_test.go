@@ -135,7 +135,7 @@ func TestASlowReplacementIsNotRobbedOfItsEntry(t *testing.T) {
 	p.remove("b")
 	p.join("quick")
 	require.Equal(t, map[string]string{"b": "new node slow is not Ready"}, p.missing())
-	require.True(t, roll.IsFailedReplacement(p.update(), p.nodes["slow"], false))
+	require.True(t, roll.IsFailedReplacement(p.now, p.updated(), p.nodes["slow"], false))
 
 	p.edit("slow", ready)
 	assert.Empty(t, p.missing())
@@ -218,10 +218,14 @@ func TestOnlyANewNodeThatDoesNotWorkIsAFailedReplacement(t *testing.T) {
 	p.join("dead", notReady)
 	p.join("starting", tainted("example.com/other"))
 	failed := func(name string, hasPods bool) bool {
-		return roll.IsFailedReplacement(p.update(), p.nodes[name], hasPods)
+		return roll.IsFailedReplacement(p.now, p.updated(), p.nodes[name], hasPods)
 	}
 	assert.True(t, failed("dead", true))
 	assert.True(t, failed("starting", false))
 	assert.False(t, failed("starting", true), "it serves pods that tolerate its taint")
 	assert.False(t, failed("old", false))
+}
+
+func (p *pool) updated() *v1alpha1.TerminationPolicy {
+	return &v1alpha1.TerminationPolicy{Status: v1alpha1.TerminationPolicyStatus{Roll: p.update()}}
 }

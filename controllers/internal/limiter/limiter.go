@@ -33,7 +33,10 @@ func New(live client.Reader, wake func(node string)) *Limiter {
 }
 
 // Observe takes note of a node. One that is no newer than the last is ignored.
-func (l *Limiter) Observe(node *corev1.Node) { l.update(node, func(*entry) {}) }
+func (l *Limiter) Observe(node *corev1.Node) {
+	// The cache's copy takes the place of the answer to a write, which has not been trimmed.
+	l.update(node, func(e *entry) { e.node = node })
+}
 
 // Report takes note of what has been decided for the node.
 func (l *Limiter) Report(node *corev1.Node, status Status) {
@@ -138,17 +141,20 @@ func (l *Limiter) CreatedSince(t time.Time) (uids []string) {
 	return uids
 }
 
-// ObservePolicy takes note of a policy's roll. A policy that is no newer than the last is ignored.
+// ObservePolicy takes note of a policy. One that is no newer than the last is ignored.
 func (l *Limiter) ObservePolicy(policy *v1alpha1.TerminationPolicy) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if last := l.policies[policy.Name]; last != nil {
+	last := l.policies[policy.Name]
+	if last != nil {
 		if order, err := resourceversion.CompareResourceVersion(policy.ResourceVersion, last.ResourceVersion); err == nil && order <= 0 {
 			return
 		}
 	}
-	l.policies[policy.Name] = policy
-	l.rollChanged(policy.Name)
+	if l.policies[policy.Name] = policy; last == nil || last.Generation != policy.Generation || last.UID != policy.UID {
+		l.reclassify()
+	}
+	l.policyChanged(policy.Name)
 }
 
 // ForgetPolicy takes note that a policy is gone.
@@ -156,14 +162,15 @@ func (l *Limiter) ForgetPolicy(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.policies, name)
-	l.rollChanged(name)
+	l.reclassify()
+	l.policyChanged(name)
 }
 
-func (l *Limiter) rollChanged(policy string) {
+func (l *Limiter) policyChanged(policy string) {
 	if p := l.pools[policy]; p != nil {
 		p.balance = nil
-		l.wakeAllowed()
 	}
+	l.wakeAllowed()
 }
 
 // ask says yes again after a grant, since the write may have failed.
@@ -214,6 +221,7 @@ func (l *Limiter) update(node *corev1.Node, change func(*entry)) {
 	current := old
 	if old == nil || old.version != node.ResourceVersion {
 		current = entryOf(node, old)
+		l.classify(current)
 	}
 	if old != nil {
 		if order, err := resourceversion.CompareResourceVersion(current.version, old.version); err == nil && order < 0 {
@@ -231,6 +239,9 @@ func (l *Limiter) update(node *corev1.Node, change func(*entry)) {
 // wakeAllowed wakes the waiting nodes at the head of each queue.
 func (l *Limiter) wakeAllowed() {
 	maps.DeleteFunc(l.pools, func(_ string, p *pool) bool { return p.size == 0 })
+	for _, node := range l.noLongerHeld() {
+		l.wake(node)
+	}
 	for policy, p := range l.pools {
 		l.wakeHead(p.queues[sealNode], sealNode)
 		l.wakeHead(p.queues[movePods], movePods)
@@ -249,7 +260,8 @@ func (l *Limiter) wakeAllowed() {
 
 func (l *Limiter) wakeHead(queue []*entry, a action) {
 	for _, e := range queue {
-		if !l.allows(e, a, 0) {
+		// A node that is held back has to leave the queue, or those behind it would wait too.
+		if !l.withinLimits(e, a, 0) {
 			return
 		}
 		if e.Waiting {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
-	"github.com/sundown-dev/sundown/internal/roll"
 )
 
 // This file has the rules for slots that go beyond counting the draining nodes: replacements that are owed, and rollBy.
@@ -146,56 +145,4 @@ func (v *view) nextGroup(policy string, queue []*entry, owed []*v1alpha1.RolledN
 func groupIn(queue []*entry, group string) []*entry {
 	queue = queue[sort.Search(len(queue), func(i int) bool { return queue[i].group >= group }):]
 	return queue[:sort.Search(len(queue), func(i int) bool { return queue[i].group > group })]
-}
-
-// Wait is what a node that gets no slot waits for, if not simply for another's drain.
-type Wait struct {
-	// OtherScaleDown is set if another scale-down is moving pods.
-	OtherScaleDown bool
-	// Missing describes the oldest replacement that is owed.
-	Missing string
-	// FarBack is set, in place of Missing, for a node that is not among the next to start in a roll. Keeping
-	// every node up to date would cost a write to each at each step.
-	FarBack bool
-}
-
-// keptUpToDate is how many nodes at the head of a roll's queue say what exactly is missing.
-const keptUpToDate = 5
-
-func (v *view) head(policy string) []*entry {
-	next := v.nextGroup(policy, v.pools[policy].queues[drainNode], v.balanceOf(policy).owed)
-	return next[:min(len(next), keptUpToDate)]
-}
-
-func (v *view) waitOf(e *entry) Wait {
-	settings := v.pools[e.policy].settings
-	if settings == nil || !e.waitsForReplacements || settings.Paused() {
-		return Wait{OtherScaleDown: v.waitsForOtherScaleDown(e)}
-	}
-	if e.queued(drainNode) && !slices.ContainsFunc(v.head(e.policy), func(other *entry) bool { return other.name == e.name }) {
-		return Wait{FarBack: true}
-	}
-	if owed := v.balanceOf(e.policy).owed; len(owed) > 0 {
-		return Wait{Missing: roll.Describe(owed[0])}
-	}
-	return Wait{}
-}
-
-// outOfDate returns the waiting nodes that have something else to say than at the last call.
-func (v *view) outOfDate(policy string) (names []string) {
-	p, told := v.pools[policy], map[string]Wait{}
-	for _, e := range v.head(policy) {
-		if e.waitsForReplacements && e.Waiting {
-			told[e.name] = v.waitOf(e)
-			if last, known := p.told[e.name]; !known || last != told[e.name] {
-				names = append(names, e.name)
-			}
-			delete(p.told, e.name)
-		}
-	}
-	for name := range p.told {
-		names = append(names, name)
-	}
-	p.told = told
-	return names
 }

@@ -3,6 +3,8 @@ package limiter
 import (
 	"cmp"
 	"slices"
+
+	"github.com/sundown-dev/sundown/internal/reasons"
 )
 
 // action is something that only so many nodes may do at once.
@@ -16,8 +18,13 @@ const (
 )
 
 // allows reports whether the node may start the action. unseen counts the draining nodes of its policy
-// that the API server has shown and the view has not. Every limit is a case here.
+// that the API server has shown and the view has not.
 func (v *view) allows(e *entry, a action, unseen int) bool {
+	return v.withinLimits(e, a, unseen) && (a != drainNode || !v.holdsBack(e))
+}
+
+// withinLimits has a case for every limit.
+func (v *view) withinLimits(e *entry, a action, unseen int) bool {
 	pool := v.pools[e.policy]
 	if a == drainNode {
 		return pool.settings != nil && v.hasTurn(e) && v.slotsBefore(e)+unseen < v.balanceOf(e.policy).slots && !v.waitsForOtherScaleDown(e)
@@ -53,10 +60,13 @@ func (e *entry) movesPods() bool {
 	return e.reason.OneAtATime && !e.takenOver && (!e.Empty || e.verifying)
 }
 
-// order is that of the action's queue: by reason, and then the oldest first. The queue for slots keeps each rollBy group together.
+// order is that of the action's queue: by reason, and then the oldest request first. The queue for slots keeps each rollBy group together.
 func (a action) order(x, y *entry) int {
 	if a == drainNode && x.group != y.group {
 		return cmp.Compare(x.group, y.group)
+	}
+	if x.reason.Basis == reasons.OnTrigger && y.reason.Basis == reasons.OnTrigger {
+		return byAge(x, y)
 	}
 	return cmp.Or(x.reason.QueueRank-y.reason.QueueRank, x.since.Compare(y.since), cmp.Compare(x.name, y.name))
 }

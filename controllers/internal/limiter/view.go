@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/internal/health"
 	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/roll"
 )
@@ -29,11 +30,17 @@ type entry struct {
 	name, version, policy string
 	uid                   types.UID
 	labels                map[string]string
+	node                  *corev1.Node
+	state                 v1alpha1.State
 	reason                reasons.Rules
 	request               roll.Request
 	created, since        time.Time
 
-	terminable, draining, cordoned, sealed, urgent, verifying, takenOver, ready bool
+	terminable, draining, cordoned, sealed, urgent, urgentTrigger, verifying, takenOver, ready, schedulable bool
+	// selectedBy, class and triggerIndex are what the policies make of it.
+	selectedBy   string
+	class        health.Class
+	triggerIndex int
 	// group and waitsForReplacements are what the pool's settings make of it.
 	group                string
 	waitsForReplacements bool
@@ -50,15 +57,17 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 	phase := v1alpha1.PhaseOf(node)
 	e := &entry{
 		name: node.Name, version: node.ResourceVersion, policy: node.Labels[v1alpha1.LabelPolicy], reason: reasons.Of(state.Removal), since: state.Since,
-		uid: node.UID, labels: node.Labels, request: roll.RequestOf(node, state.Removal), created: node.CreationTimestamp.Time, ready: v1alpha1.NodeReady(node),
+		uid: node.UID, labels: node.Labels, node: node, state: state, schedulable: !node.Spec.Unschedulable,
+		request: roll.RequestOf(node, state.Removal), created: node.CreationTimestamp.Time, ready: v1alpha1.NodeReady(node),
 		terminable: err == nil && phase == v1alpha1.PhaseTerminable && (state.Request != nil || state.Removal != nil),
-		draining:   state.Phase == v1alpha1.PhaseDraining, sealed: v1alpha1.Sealed(node), urgent: v1alpha1.Urgent(node),
+		draining:   state.Phase == v1alpha1.PhaseDraining, sealed: v1alpha1.Sealed(node), urgent: state.Removal.IsUrgent(node),
 		// After a cancel, the slot is free once the node has been put back.
 		cordoned: phase.Disruptive() || state.Phase.Disruptive(),
 	}
 	if state.Request != nil {
 		e.reason, e.since, e.request = reasons.Requested, state.Request.At, roll.RequestOf(node, nil)
 	} else if state.Removal != nil {
+		e.urgentTrigger = state.Removal.Urgent
 		e.since, e.verifying, e.takenOver = state.Removal.At, state.Removal.Displaced != nil, state.Removal.TakenOverBy != nil
 	}
 	if last != nil {
@@ -71,14 +80,19 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 
 // position is all that matters of a node to the others.
 type position struct {
-	policy, group                          string
-	since                                  time.Time
-	movesPods, waitsForReplacements, ready bool
-	holds, queued                          [actionCount]bool
+	policy, group, selectedBy                      string
+	reason                                         v1alpha1.Reason
+	class                                          health.Class
+	since                                          time.Time
+	movesPods, waitsForReplacements, ready, serves bool
+	holds, queued                                  [actionCount]bool
 }
 
 func (e *entry) position() position {
-	s := position{policy: e.policy, group: e.group, since: e.since, movesPods: e.movesPods(), waitsForReplacements: e.waitsForReplacements, ready: e.ready}
+	s := position{
+		policy: e.policy, group: e.group, selectedBy: e.selectedBy, reason: e.reason.Name, class: e.class, since: e.since,
+		movesPods: e.movesPods(), waitsForReplacements: e.waitsForReplacements, ready: e.ready, serves: e.serves(),
+	}
 	for a := range actionCount {
 		s.holds[a], s.queued[a] = e.holds(a), e.queued(a)
 	}
@@ -90,8 +104,10 @@ type view struct {
 	entries   map[string]*entry
 	pools     map[string]*pool
 	maxSealed int
-	// policies are the latest that have been seen, for their rolls.
+	// policies are the latest that have been seen, and specs the same as of their last edit.
 	policies map[string]*v1alpha1.TerminationPolicy
+	specs    []v1alpha1.TerminationPolicy
+	censuses map[string]*census
 }
 
 type pool struct {
@@ -100,6 +116,8 @@ type pool struct {
 	settings *v1alpha1.Settings
 	holders  [actionCount]int
 	queues   [actionCount][]*entry // sorted
+	// kept are the holders of slots that a drain-only removal keeps, with their reasons.
+	kept map[string]v1alpha1.Reason
 	rollState
 }
 
@@ -135,7 +153,7 @@ func (v *view) replace(old, e *entry) {
 
 func (v *view) count(e *entry, delta int) {
 	if v.pools[e.policy] == nil {
-		v.pools[e.policy] = &pool{}
+		v.pools[e.policy] = &pool{kept: map[string]v1alpha1.Reason{}}
 	}
 	p := v.pools[e.policy]
 	if p.size += delta; delta > 0 && p.settings != nil {
@@ -148,7 +166,11 @@ func (v *view) count(e *entry, delta int) {
 			p.queues[a] = toggle(p.queues[a], e, a)
 		}
 	}
+	if delete(p.kept, e.name); delta > 0 && e.cordoned && !e.reason.Terminates {
+		p.kept[e.name] = e.reason.Name
+	}
 	p.countInRoll(e, delta)
+	v.countInCensus(e, delta)
 }
 
 // toggle takes the entry out of the queue, or else puts it in.

@@ -41,6 +41,22 @@ tests:
               description: The pool is short, and its roll waits. kubectl sundown status says what is missing.
       - {alertname: SundownReplacementOverdue, eval_time: 25m}
 
+  - name: the brake alerts for as long as it is on
+    interval: 1m
+    input_series:
+      - {series: 'sundown_brake{policy="web"}', values: 0 0 1x8 0x5}
+      - {series: 'sundown_brake{policy="db"}', values: 0x15}
+    alert_rule_test:
+      - {alertname: SundownBrakeOn, eval_time: 2m}
+      - alertname: SundownBrakeOn
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: web}
+            exp_annotations:
+              summary: More nodes of policy web are unhealthy than maxUnhealthy allows.
+              description: No trigger and no scale-down starts, so broken nodes are not replaced. Look for a common cause; kubectl sundown status has the counts.
+      - {alertname: SundownBrakeOn, eval_time: 12m}
+
   - name: a call that keeps failing alerts, but one that fails now and then does not
     interval: 1m
     input_series:

@@ -1,9 +1,11 @@
 package decide
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/internal/limiter"
 	"github.com/sundown-dev/sundown/controllers/room"
 	"github.com/sundown-dev/sundown/drain"
 )
@@ -16,15 +18,16 @@ type Prospect struct {
 	Question *room.Question
 }
 
-// ScaleDown needs a View with its Snapshot, Workloads and LocalData.
+// ScaleDown needs a View with its Snapshot, Workloads and LocalData. Without its Health, the brake is taken from the policy's status.
 func ScaleDown(now time.Time, view View) Prospect {
 	state, err := v1alpha1.ReadState(view.Node)
 	if err != nil {
 		return Prospect{Blockers: []drain.Blocker{drain.BlockOnRecord(err)}}
 	}
+	view.Health = cmp.Or(view.Health, new(limiter.HealthUnder(now, view.Policy.Status.Brake)))
 	r := runner{in: input{View: view, now: now, draft: draft{next: view.Node.DeepCopy(), state: state}}}
 	r.run(waitIfRecordsDiscarded, waitUntilEligible, waitUntilDispensable)
-	prospect := Prospect{Blockers: drain.SortBlockers(r.sum.blockers), Delays: waitForClocks(r.in).blockers}
+	prospect := Prospect{Blockers: drain.SortBlockers(r.sum.blockers), Delays: all(waitForBrake(r.in), waitForClocks(r.in)).blockers}
 	if r.sum.need == NeedRoom {
 		prospect.Question = &r.sum.question
 	}
