@@ -93,10 +93,12 @@ SOAK_FREEZES ?= 1
 SOAK_RESTARTS ?= 2
 SOAK_ROLL_NODES ?= 45
 SOAK_ROLL_KILLS ?= 20
-soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, roll 45 more, and check every promise
+SOAK_TRIGGER_ROUNDS ?= 20
+soak: ## Remove 200 nodes amid crashes, faults and cancels chosen by SEED, roll 45 more, run triggers and maintenance, and check every promise
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	SOAK_SEED=$(SEED) SOAK_NODES=$(SOAK_NODES) SOAK_KILLS=$(SOAK_KILLS) SOAK_FREEZES=$(SOAK_FREEZES) SOAK_RESTARTS=$(SOAK_RESTARTS) \
-		SOAK_ROLL_NODES=$(SOAK_ROLL_NODES) SOAK_ROLL_KILLS=$(SOAK_ROLL_KILLS) go test -count=1 -timeout 30m -v -run '^TestSoak' ./e2e/stories
+		SOAK_ROLL_NODES=$(SOAK_ROLL_NODES) SOAK_ROLL_KILLS=$(SOAK_ROLL_KILLS) SOAK_TRIGGER_ROUNDS=$(SOAK_TRIGGER_ROUNDS) \
+		go test -count=1 -timeout 30m -v -run '^TestSoak' ./e2e/stories
 
 # The linter's cache stores findings under absolute paths, and filters them by reading those files.
 # Shared between checkouts, it reports findings in generated files of a checkout that is gone.

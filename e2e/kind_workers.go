@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -118,4 +120,23 @@ func KubeletReports(node *corev1.Node) bool {
 func (c *KindCluster) StopKubelet(node string) {
 	c.t.Helper()
 	c.Run("docker", "exec", node, "systemctl", "stop", "kubelet")
+}
+
+// Restart restarts a worker's container, and waits until its new kubelet has renewed the node's Lease.
+func (c *KindCluster) Restart(node string) {
+	c.t.Helper()
+	routes := c.Run("docker", "exec", node, "ip", "route", "show", "scope", "global")
+	c.Run("docker", "restart", node)
+	restarted := time.Now()
+	// A network with no agent of its own does not bring back the routes to the other nodes' pods.
+	for route := range strings.Lines(routes) {
+		c.Run("docker", append([]string{"exec", node, "ip", "route", "replace"}, strings.Fields(route)...)...)
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node}}
+	c.Poll("the kubelet of "+node+" is back", func() error {
+		if renewed := Get(c.Cluster, lease).Spec.RenewTime; renewed == nil || renewed.Time.Before(restarted) {
+			return fmt.Errorf("it last renewed its Lease at %v", renewed)
+		}
+		return nil
+	})
 }

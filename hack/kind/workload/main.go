@@ -26,6 +26,9 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 
+	if url := os.Getenv("PROBE"); url != "" {
+		go probe(ctx, url)
+	}
 	var hooked atomic.Bool
 	mux := http.NewServeMux()
 	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
