@@ -119,7 +119,7 @@ func ask(node *corev1.Node, request v1alpha1.Request) (changed bool, err error) 
 	state, unreadable := v1alpha1.ReadState(node)
 	if !v1alpha1.PhaseOf(node).Leaving() {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelPhase, string(v1alpha1.PhaseTerminable))
-	} else if !changesRemoval(node, state) {
+	} else if !changesRemoval(node, state) && v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested {
 		return false, nil
 	}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelReason, string(v1alpha1.ReasonRequested))

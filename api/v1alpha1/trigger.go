@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -43,6 +44,7 @@ type Trigger struct {
 
 	// Selector matches a node by its labels.
 	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="needs matchLabels or matchExpressions, or it would match every node"
+	// +kubebuilder:validation:XValidation:rule="['sundown.dev/phase', 'sundown.dev/reason', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'node.kubernetes.io/exclude-from-external-load-balancers'].all(k, !(has(self.matchLabels) && k in self.matchLabels) && !(has(self.matchExpressions) && self.matchExpressions.exists(e, e.key == k)))",message="cannot use a label that a drain sets, such as sundown.dev/phase or exclude-from-external-load-balancers: the drain would change whether the node matches"
 	// +optional
 	Selector *Selector `json:"selector,omitempty"`
 
@@ -107,6 +109,11 @@ const (
 
 // Terminates reports whether the action, or its default, is Terminate.
 func (t *Trigger) Terminates() bool { return t.Action != TriggerDrain }
+
+// Repairs reports whether the trigger matches a condition, or one of the taints that mirror Ready.
+func (t *Trigger) Repairs() bool {
+	return t.Condition != nil || t.Taint == corev1.TaintNodeNotReady || t.Taint == corev1.TaintNodeUnreachable
+}
 
 // LabelSelector parses the selector. Without one, every node is selected.
 func (t *Trigger) LabelSelector() (labels.Selector, error) {

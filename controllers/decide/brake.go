@@ -38,7 +38,7 @@ func waitForBrake(in input) outcome {
 
 // waitForBrakeBeforeRepair keeps the machines of an outage's first nodes, which started before the others had failed.
 func waitForBrakeBeforeRepair(in input) outcome {
-	if t := in.ownTrigger(); t == nil || t.Condition == nil {
+	if t := in.ownTrigger(); t == nil || !t.Repairs() {
 		return outcome{}
 	}
 	return waitForBrake(in)

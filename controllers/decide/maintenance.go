@@ -62,7 +62,7 @@ func stayDrained(in input) outcome {
 	if in.reason().Terminates {
 		return outcome{}
 	}
-	return all(wait(), edit(unseal), in.withPlan(func(plan drain.Plan) outcome {
+	return all(wait(), edit(unseal), waitForLoadBalancers(in), in.withPlan(func(plan drain.Plan) outcome {
 		var arrived []string
 		for i := range plan.Pods {
 			if pod := &plan.Pods[i]; pod.Holds() && pod.Treatment != drain.Terminating {

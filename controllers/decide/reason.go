@@ -14,11 +14,19 @@ import (
 
 // replaceWithRequest is for a node that someone has deleted while it was leaving for another reason.
 func replaceWithRequest(in input) outcome {
-	deleted := in.deleting() || (in.state.Request != nil && v1alpha1.PhaseOf(in.Node) == in.state.Phase)
+	deleted := in.deleting() || (in.state.Request != nil && v1alpha1.PhaseOf(in.Node) == in.state.Phase && !in.deleteOnlyNoted())
 	if in.reason().Basis == reasons.OnRequest || !deleted || in.newMachineDeleted() {
 		return outcome{}
 	}
 	return edit(takeUpRequest)
+}
+
+// deleteOnlyNoted is true under Hold, from the webhook's note until the delete, which another webhook may still deny.
+// A delete that is converted sets the reason's label too.
+func (in input) deleteOnlyNoted() bool {
+	removal := in.state.Removal
+	return in.state.Request != nil && removal != nil && (v1alpha1.Held(in.Node) || removal.DrainOnly) && !in.deleting() && !in.takenOver() &&
+		v1alpha1.PhaseOf(in.Node) == in.state.Phase && v1alpha1.ReasonOf(in.Node) != v1alpha1.ReasonRequested
 }
 
 func takeUpRequest(d *draft) {
@@ -39,7 +47,9 @@ func (d *draft) changeReason(reason reasons.Rules, machine *v1alpha1.MachineIden
 		}
 		removal.Machine, removal.Unchecked = machine, d.state.Phase != v1alpha1.PhaseTerminable
 	}
-	reason.Record(removal)
+	if reason.Record(removal); !reason.Terminates {
+		noteBootID(d)
+	}
 	// A deadline that passed during a long maintenance must not cut short a pod that has come since.
 	removal.BlockedSince, removal.Deadline = time.Time{}, v1alpha1.SeenDeadline{}
 }
@@ -76,13 +86,24 @@ func replaceWithTrigger(in input) outcome {
 	return replaceWith(in, in.rowOf(t), describeTrigger(t))
 }
 
-// outranks goes by the policy's order, but an urgent trigger does not wait behind an earlier one that cannot start.
+// outranks goes by the policy's order. A later trigger gets its turn if the removal's own has ended, or is holding the node back.
 func (in input) outranks(m trigger.Match) bool {
-	if in.reason().Basis != reasons.OnTrigger {
+	own, queued := in.ownTrigger(), in.state.Phase == v1alpha1.PhaseTerminable && !in.state.Removal.Urgent
+	switch {
+	case in.reason().Basis != reasons.OnTrigger:
 		return true
+	case m.Trigger == own:
+		return false
+	case own != nil && m.Index < trigger.Index(in.Policy, own.Name):
+		return true
+	case m.Terminates() && !in.reason().Terminates:
+		return false
+	case own == nil || !trigger.Matches(in.now, own, in.Node):
+		return true
+	case m.Urgent:
+		return queued && v1alpha1.BlockedBy(in.Node) != ""
 	}
-	queued := in.state.Phase == v1alpha1.PhaseTerminable && v1alpha1.BlockedBy(in.Node) != "" && !in.state.Removal.Urgent
-	return m.Index < trigger.Index(in.Policy, in.reason().TriggerName()) || (m.Urgent && queued && m.Name != in.reason().TriggerName())
+	return queued && len(waitUntilTriggerMayStart(in, own).blockers) > 0
 }
 
 // followTriggerEdits applies a change of the trigger's action or of afterDelete. No edit turns a drain into a termination.

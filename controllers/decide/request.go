@@ -36,7 +36,7 @@ func (in input) requested() bool {
 // askedAgain reports whether a cancel and a new request have both come since the last look at the node.
 func (in input) askedAgain() bool {
 	label := v1alpha1.PhaseOf(in.Node)
-	return in.newMachineDeleted() || (label == v1alpha1.PhaseTerminable && (in.state.Request != nil || in.state.Phase != label))
+	return in.newMachineDeleted() || (label == v1alpha1.PhaseTerminable && ((in.state.Request != nil && !in.deleteOnlyNoted()) || in.state.Phase != label))
 }
 
 func (in input) newRequest() v1alpha1.Request {
@@ -68,7 +68,8 @@ func dropStaleRequest(in input) outcome {
 		return outcome{}
 	}
 	// Under Hold the note comes before the delete, which another webhook may still deny.
-	if until := ptr.Deref(in.state.Request, v1alpha1.Request{}).At.Add(deleteArrivesWithin); in.state.Removal == nil && v1alpha1.Held(in.Node) && !in.reached(until) {
+	awaitsDelete := in.deleteOnlyNoted() || (in.state.Removal == nil && v1alpha1.Held(in.Node))
+	if until := ptr.Deref(in.state.Request, v1alpha1.Request{}).At.Add(deleteArrivesWithin); awaitsDelete && !in.reached(until) {
 		return in.wakeAt(until)
 	}
 	return edit(func(d *draft) {

@@ -7,11 +7,11 @@ import (
 )
 
 // reserveRoom returns the plan with its pods held back until each has a placeholder on another node. The pods of a
-// node that is not Ready serve nobody, so they do not wait.
+// node that is not Ready serve nobody, and those under an urgent trigger have no time, so they do not wait.
 func reserveRoom(in input, plan drain.Plan) (drain.Plan, outcome) {
 	until := plan.RoomAwaitedUntil()
 	switch {
-	case !in.settings().Drain.ReserveRoom || in.reason().Verifies || !v1alpha1.NodeReady(in.Node) || plan.Left() == 0:
+	case !in.settings().Drain.ReserveRoom || in.reason().Verifies || in.state.Removal.Urgent || !v1alpha1.NodeReady(in.Node) || plan.Left() == 0:
 		return plan, outcome{}
 	case in.Placeholders == nil:
 		return plan, need(NeedPlaceholders)

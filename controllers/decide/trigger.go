@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -68,10 +69,17 @@ func (in input) cooldownAfterCancel() *v1alpha1.Cooldown {
 	if due := in.dueTriggers(); t == nil && len(due) > 0 && v1alpha1.PhaseOf(in.Node) == v1alpha1.PhaseInService {
 		t = due[0].Trigger
 	}
-	if t == nil || t.Urgent {
+	if t == nil || t.Urgent || (in.conditionChangedFor(t) && v1alpha1.PhaseOf(in.Node).Leaving()) {
 		return in.state.Cooldown
 	}
 	return &v1alpha1.Cooldown{Trigger: t.Name, Since: in.timestamp()}
+}
+
+// conditionChangedFor reports whether the trigger's condition has gone from one bad status to another, as from NotReady to Unknown.
+func (in input) conditionChangedFor(t *v1alpha1.Trigger) bool {
+	return t.Condition != nil && !trigger.Matches(in.now, t, in.Node) && slices.ContainsFunc(in.matches(), func(m trigger.Match) bool {
+		return m.Condition != nil && strings.EqualFold(m.Condition.Type, t.Condition.Type)
+	})
 }
 
 // rowOf is the trigger's row in the table of reasons. A drain that has begun without a record of its workloads
@@ -129,7 +137,7 @@ func waitUntilTriggerMayStart(in input, t *v1alpha1.Trigger) (o outcome) {
 	case err != nil:
 		o = blocked(v1alpha1.CauseWindow, fmt.Sprintf("%v; fix that in policy %s", err, in.Policy.Name))
 	default:
-		o = all(blockedBy(drain.Vetoes(in.Node, t.Condition != nil)...), waitForCooldown(in), in.waitUntil(schedule.NextOpen(in.now), "none of its windows is open"),
+		o = all(blockedBy(drain.Vetoes(in.Node, t.Repairs())...), waitForCooldown(in), in.waitUntil(schedule.NextOpen(in.now), "none of its windows is open"),
 			waitWhileJoining(in, t), waitForBrake(in), waitWhileLastReady(in, in.rowOf(t)))
 	}
 	for i, b := range o.blockers {
@@ -144,7 +152,7 @@ func waitForCooldown(in input) outcome {
 
 // waitWhileJoining is needed because the brake leaves such nodes out.
 func waitWhileJoining(in input, t *v1alpha1.Trigger) outcome {
-	if !in.state.Joining || t.Condition == nil {
+	if !in.state.Joining || !t.Repairs() {
 		return outcome{}
 	}
 	return in.waitUntil(in.Node.CreationTimestamp.Add(health.JoinsWithin), "it has never been Ready, and counts as joining")
@@ -172,7 +180,7 @@ func cancelIfTriggerEnded(in input) outcome {
 	case t.Urgent:
 		return outcome{}
 	}
-	return cancelIfBlocked(in, blockedBy(drain.Vetoes(in.Node, t.Condition != nil)...))
+	return cancelIfBlocked(in, blockedBy(drain.Vetoes(in.Node, t.Repairs())...))
 }
 
 // waitForTrigger keeps a queued node from its cordon while its trigger could not start. It leaves the queue meanwhile.

@@ -154,6 +154,6 @@ func (n *worker) checkWaitIsExplained() {
 	require.True(n.t, blocked == n.annotated(v1alpha1.AnnotationDetail), "blocked-by and the detail do not go together")
 	state, triggered := n.state(), strings.Contains(n.node.Annotations[v1alpha1.AnnotationDetail], "matches trigger")
 	require.True(n.t, !blocked || triggered || phase != v1alpha1.PhaseInService, "a node in service is blocked")
-	require.False(n.t, state.KeptDrained() && (blocked || v1alpha1.Sealed(n.node)), "a node that is kept drained is blocked or sealed")
+	require.False(n.t, state.KeptDrained() && ((blocked && v1alpha1.BlockedBy(n.node) != v1alpha1.CauseLoadBalancer) || v1alpha1.Sealed(n.node)), "a node that is kept drained is blocked or sealed")
 	require.True(n.t, blocked || !phase.Leaving() || state.KeptDrained() || !n.leader.wakeAt[n.name].IsZero(), "the node waits for nothing, and does not say why")
 }

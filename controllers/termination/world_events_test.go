@@ -213,7 +213,7 @@ func (n *worker) deleteNode() {
 			if !phase.Leaving() {
 				node.Labels[v1alpha1.LabelPhase] = string(v1alpha1.PhaseTerminable)
 			}
-			state.Request = request
+			node.Labels[v1alpha1.LabelReason], state.Request = string(v1alpha1.ReasonRequested), request
 			require.NoError(n.t, v1alpha1.WriteState(node, state))
 		})
 	}

@@ -128,3 +128,11 @@ func TestANewPolicyCountsItsUnhealthyNodesBeforeItHasLabelledThem(t *testing.T) 
 		requireNeverLeft(t, c, node)
 	}
 }
+
+func TestARepairByTheTaintOfANotReadyNodeSparesOneThatIsJoining(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, withTrigger(v1alpha1.Trigger{Name: "not-ready", Taint: corev1.TaintNodeNotReady}))
+
+	node := c.Node(joinsNotReady)
+
+	awaitHeldBack(c, node, v1alpha1.CauseWindow, "never been Ready")
+}

@@ -1,6 +1,7 @@
 package stories_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -56,4 +57,15 @@ func TestDrainNeverExitsZeroForANodeThatIsNotDrained(t *testing.T) {
 		c.Kubectl(end...)
 		require.Equal(t, 2, drain.Result().ExitCode, end)
 	}
+}
+
+func TestUncordonLeavesNoUrgencyBehindForALaterRemoval(t *testing.T) {
+	c := e2e.Exclusive(t)
+	node := c.Node()
+	c.StopControllers()
+
+	plugin(t, c.Cluster, 0, "drain", node, "--now", "--deadline=1m", "--wait=false")
+	plugin(t, c.Cluster, 0, "uncordon", node)
+
+	require.NotContains(t, fmt.Sprint(e2e.Get(c.Cluster, e2e.NodeNamed(node)).Annotations), "sundown.dev")
 }

@@ -61,7 +61,7 @@ func TestAPlanOfTriggersNamesEachMistake(t *testing.T) {
 	for want, args := range map[string][]string{
 		"needs at least one of":       {"-f", policyFile(t, c, "triggers: [{name: empty}]")},
 		`unknown field "spec.trigger`: {"-f", policyFile(t, c, "triggers: [{name: old, older: 30d}]")},
-		"no such file":                {"-f", "missing.yaml"},
+		"does not exist":              {"-f", "missing.yaml"},
 		"holds no TerminationPolicy":  {"-f", os.DevNull},
 		"no policy has a trigger of":  {"--trigger", "spto"},
 		"needs the name":              {"--trigger="},

@@ -101,3 +101,60 @@ func TestADeleteAfterMaintenanceMakesTheChecksThatItSkipped(t *testing.T) {
 	requireNodeOutlivedMachine(t, c, node)
 	require.True(t, wasEvicted(c, late))
 }
+
+func TestUnderHoldADeleteThatIsDeniedLeavesMaintenanceAsItIs(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, deletesBy(v1alpha1.OnDeleteHold))
+	node := c.Node(underMaintenance)
+	c.AwaitPhase(node, v1alpha1.PhaseDrained)
+	protection := c.NodeDeleteWebhook(node)
+	protection.Refuse(http.StatusForbidden, "protected")
+
+	require.Contains(t, c.Kubectl("delete", "node", node, "--wait=false").Stderr, "protected")
+	protection.Allow()
+
+	witness := c.Pod(node)
+	c.AwaitEvent(node, "Caution", witness.Name, "not evicted")
+	require.Equal(t, v1alpha1.ReasonMaintenance, v1alpha1.ReasonOf(e2e.Get(c, e2e.NodeNamed(node))))
+	require.Empty(t, c.Machine(node).Log().Calls)
+
+	c.MustKubectl("delete", "node", node, "--wait=false")
+	requireNodeOutlivedMachine(t, c, node)
+}
+
+func TestANodeThatWaitsForAWindowIsStillRepaired(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, pacedAt("0"), withTrigger(oldImageTrigger), withTrigger(kernelTrigger))
+	node := c.Node(onOldImage)
+	c.AwaitBlocked(node, v1alpha1.CauseConcurrency)
+	c.EditPolicy(withTrigger(oldImageTrigger, closedWindow), pacedAt("1"))
+	c.AwaitBlocked(node, v1alpha1.CauseWindow)
+
+	reportCondition(t, c, node, deadlock, corev1.ConditionTrue)
+
+	awaitReason(c, node, v1alpha1.PhaseTerminated, "kernel")
+}
+
+func TestARepairGoesOnWhenTheNodeGetsWorse(t *testing.T) {
+	for _, wait := range []v1alpha1.Duration{"0s", "2s"} {
+		t.Run(string(wait), func(t *testing.T) {
+			silent := v1alpha1.Trigger{Name: "silent", Condition: &v1alpha1.TriggerCondition{Type: "Ready", Status: "Unknown"}, For: wait}
+			c := e2e.New(t, e2e.Terminating, withTrigger(deadTrigger), withTrigger(silent))
+			node := c.Node(e2e.NodeAnnotation(logsHold, ""))
+			c.SetReady(node, false)
+			awaitReason(c, node, v1alpha1.PhaseDrained, "dead")
+
+			reportCondition(t, c, node, "Ready", corev1.ConditionUnknown)
+
+			awaitReason(c, node, v1alpha1.PhaseDrained, "silent")
+		})
+	}
+}
+
+func TestMaintenanceThatTakesOverADrainedNodeStillWaitsForLoadBalancersAndAReboot(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, withTrigger(oldImageTrigger), func(spec *v1alpha1.TerminationPolicySpec) { spec.Drain.LoadBalancerDelay = "1h" })
+	node := c.Node(onOldImage, func(n *corev1.Node) { n.Status.NodeInfo.BootID = "first-boot" })
+	c.AwaitBlocked(node, v1alpha1.CauseLoadBalancer)
+
+	require.Contains(t, plugin(t, c, 3, "drain", node, "--timeout=2s").Stderr, "load balancers")
+	awaitReason(c, node, v1alpha1.PhaseDrained, v1alpha1.ReasonMaintenance)
+	plugin(t, c, 3, "uncordon", node, "--after-reboot", "--timeout=500ms")
+}

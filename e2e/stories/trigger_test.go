@@ -282,3 +282,13 @@ func TestAnUrgentTriggerDoesNotWaitInAnotherReasonsQueue(t *testing.T) {
 	requireNodeOutlivedMachine(t, c, requested)
 	requireMachineUntouched(t, c, expired)
 }
+
+func TestAnUrgentTriggerDoesNotWaitForRoom(t *testing.T) {
+	c := e2e.New(t, reservesRoom, waitsForRoom, withTrigger(spotTrigger))
+	node := c.Node()
+	deploymentOn(t, c, node)
+
+	e2e.Edit(c, e2e.NodeNamed(node), interrupted)
+
+	awaitReason(c, node, v1alpha1.PhaseDrained, "spot")
+}

@@ -68,6 +68,7 @@ func TestAMistakeInAPolicyIsRefusedWithItsFieldAndAValidValue(t *testing.T) {
 		{`triggers: [{name: a, action: Drain, condition: {type: KernelDeadlock, status: True}}]`, "spec.triggers[0].condition.status", "string"},
 		{`triggers: [{name: a, action: Drain, taint: "spot=true:NoSchedule"}]`, "spec.triggers[0].taint", "no value or effect"},
 		{`triggers: [{name: a, action: Drain, taint: node.kubernetes.io/unschedulable}]`, "spec.triggers[0].taint", "set by a drain"},
+		{`triggers: [{name: a, action: Drain, selector: {matchExpressions: [{key: sundown.dev/phase, operator: DoesNotExist}]}}]`, "spec.triggers[0].selector", "that a drain sets"},
 		{`triggers: [{name: a, action: Drain, olderThan: 1 month}]`, "spec.triggers[0].olderThan", "30d"},
 		{`maxConcurrent: 150%`, "spec.maxConcurrent", "10%"},
 		{`maxConcurrent: -1`, "spec.maxConcurrent", "such as 3"},

@@ -86,7 +86,7 @@ func untilDrainedForMaintenance(f *followed, _ bool) outcome {
 		return ""
 	case !wanted || beingRemoved(f.node) || whyUnmanaged(f.node) != "":
 		return cancelled
-	case inMaintenance(f.node) && v1alpha1.PhaseOf(f.node) == v1alpha1.PhaseDrained && !v1alpha1.Sealed(f.node):
+	case inMaintenance(f.node) && v1alpha1.PhaseOf(f.node) == v1alpha1.PhaseDrained && !v1alpha1.Sealed(f.node) && v1alpha1.BlockedBy(f.node) == "":
 		return reached
 	}
 	return ""
@@ -145,6 +145,10 @@ func (a *app) endMaintenance(node *corev1.Node) error {
 	}
 	if len(cautions) > 0 {
 		printLine(a.ErrOut, "Warning: node "+node.Name+" "+strings.Join(cautions, ", and "))
+	}
+	// The controller clears these with its removal, but it may not have begun one.
+	if wanted && !inMaintenance(node) {
+		v1alpha1.ClearUrgency(node)
 	}
 	delete(node.Annotations, v1alpha1.AnnotationMaintenance)
 	return nil

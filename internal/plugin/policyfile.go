@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +19,7 @@ import (
 // policiesIn returns the policies in the files, with the status of those that are stored. Other objects are passed over.
 func (a *app) policiesIn(ctx context.Context, c *cluster, files []string, stored []v1alpha1.TerminationPolicy) (policies []v1alpha1.TerminationPolicy, err error) {
 	for _, file := range files {
-		objects, err := a.objectsIn(file)
+		objects, err := resource.NewLocalBuilder().Unstructured().FilenameParam(false, &resource.FilenameOptions{Filenames: []string{file}}).Flatten().Do().Infos()
 		if err != nil {
 			return nil, err
 		}
@@ -44,20 +43,6 @@ func (a *app) policiesIn(ctx context.Context, c *cluster, files []string, stored
 		}
 	}
 	return policies, nil
-}
-
-// objectsIn reads a file as kubectl does. "-" is the standard input.
-func (a *app) objectsIn(file string) ([]*resource.Info, error) {
-	content := a.In
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = opened.Close() }() // it was only read
-		content = opened
-	}
-	return resource.NewLocalBuilder().Unstructured().Stream(content, file).Flatten().Do().Infos()
 }
 
 // tryApply has the API server check the policy, in a dry run. Someone who may not write

@@ -103,6 +103,13 @@ func planTriggers(now time.Time, policy *v1alpha1.TerminationPolicy, policies []
 	if policy.Spec.Paused() && len(plan.Go) > 0 {
 		plan.Notes = append(plan.Notes, "maxConcurrent is 0, so only urgent triggers start a drain")
 	}
+	keepsSlot := func(n triggeredNode) bool { return n.Action == v1alpha1.TriggerDrain }
+	if len(plan.Go) > plan.Slots && slices.ContainsFunc(plan.Go, keepsSlot) {
+		plan.Notes = append(plan.Notes, "a node that is only drained keeps its slot for as long as it matches, so the later ones may wait for long")
+	}
+	if len(plan.Go) > 0 {
+		plan.Notes = append(plan.Notes, "a node's pods, volumes and holds can still block it; kubectl sundown plan NODE shows those")
+	}
 	return plan
 }
 
@@ -124,7 +131,9 @@ func (p *policyPlan) judge(now time.Time, policy *v1alpha1.TerminationPolicy, no
 		row := triggeredNode{Node: node.Name, Trigger: m.Name, Action: cmp.Or(m.Action, v1alpha1.TriggerTerminate), Created: node.CreationTimestamp.UTC(), node: node, match: m}
 		switch reason := v1alpha1.ReasonOf(node); {
 		case row.started():
-			row.Reason = "it is " + string(v1alpha1.PhaseOf(node)) + " already"
+			if row.Reason = "it is " + string(v1alpha1.PhaseOf(node)) + " already"; !reasons.Of(state.Removal).Terminates {
+				row.Action = v1alpha1.TriggerDrain // whatever the trigger says now
+			}
 		case beingRemoved(node) || inMaintenance(node):
 			row.Reason = "it is leaving for another reason: " + string(reason)
 		default:

@@ -463,6 +463,13 @@ spec:
                         rule: (has(self.matchLabels) && size(self.matchLabels) > 0)
                           || (has(self.matchExpressions) && size(self.matchExpressions)
                           > 0)
+                      - message: 'cannot use a label that a drain sets, such as sundown.dev/phase
+                          or exclude-from-external-load-balancers: the drain would
+                          change whether the node matches'
+                        rule: '[''sundown.dev/phase'', ''sundown.dev/reason'', ''sundown.dev/blocked-by'',
+                          ''sundown.dev/sealed'', ''node.kubernetes.io/exclude-from-external-load-balancers''].all(k,
+                          !(has(self.matchLabels) && k in self.matchLabels) && !(has(self.matchExpressions)
+                          && self.matchExpressions.exists(e, e.key == k)))'
                     taint:
                       description: Taint matches a node that has a taint with this
                         key, whatever its value and effect.

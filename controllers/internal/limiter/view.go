@@ -64,7 +64,8 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 		// After a cancel, the slot is free once the node has been put back.
 		cordoned: phase.Disruptive() || state.Phase.Disruptive(),
 	}
-	if state.Request != nil {
+	// Beside another reason, a request is only the note of a delete that may yet be denied.
+	if state.Request != nil && (state.Removal == nil || v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested) {
 		e.reason, e.since, e.request = reasons.Requested, state.Request.At, roll.RequestOf(node, nil)
 	} else if state.Removal != nil {
 		e.urgentTrigger = state.Removal.Urgent
