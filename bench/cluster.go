@@ -31,6 +31,9 @@ const (
 	patience      = 30 * time.Minute
 )
 
+// neededControllers leaves out those that would only take CPU time from the subjects, and so hide their differences.
+var neededControllers = []string{"deployment", "replicaset", "disruption", "nodelifecycle", "serviceaccount", "serviceaccount-token"}
+
 // benchCluster is a fresh cluster.
 type benchCluster struct {
 	*localcluster.Cluster
@@ -46,7 +49,7 @@ type benchCluster struct {
 func withCluster(ctx context.Context, recordRequests bool, use func(context.Context, *benchCluster) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	cluster, err := localcluster.Start(ctx, localcluster.Options{Audit: recordRequests})
+	cluster, err := localcluster.Start(ctx, localcluster.Options{Audit: recordRequests, Controllers: neededControllers})
 	if err != nil {
 		return err
 	}

@@ -27,13 +27,23 @@ func compareSubjects(title string, lay layout) func(context.Context, settings) e
 		fmt.Println(title)
 		medians := map[string]float64{}
 		for _, subject := range slices.Concat([]subject{floor}, s.peers(), []subject{sundown}) {
-			var runs []float64
+			var runs, requests, cpu []float64
 			if err := withCluster(ctx, false, func(ctx context.Context, l *benchCluster) error {
 				err := subject.prepare(ctx, l)
 				for err == nil && len(runs) < s.repeats {
 					var took time.Duration
-					took, err = timeRemoval(ctx, l, subject, lay)
-					runs = append(runs, took.Seconds())
+					var spent cost
+					took, err = timeRemoval(ctx, l, subject, func(ctx context.Context, l *benchCluster) ([]*corev1.Node, error) {
+						nodes, err := lay(ctx, l)
+						if err == nil {
+							spent, err = l.costSoFar(ctx)
+						}
+						return nodes, err
+					})
+					if err == nil {
+						spent, err = l.costSince(ctx, spent)
+					}
+					runs, requests, cpu = append(runs, took.Seconds()), append(requests, spent.requests), append(cpu, spent.cpu)
 				}
 				return err
 			}); err != nil {
@@ -41,6 +51,9 @@ func compareSubjects(title string, lay layout) func(context.Context, settings) e
 			}
 			medians[subject.name] = median(runs)
 			fmt.Printf("  %-9s %6.2f s   runs: %.2f\n", subject.name, medians[subject.name], runs)
+			if subject.name == sundown.name {
+				fmt.Printf("  It sends %.0f requests, and uses %.1f s of CPU\n", median(requests), median(cpu))
+			}
 		}
 		fastest := slices.MinFunc(s.peers(), func(a, b subject) int { return cmp.Compare(medians[a.name], medians[b.name]) })
 		fmt.Printf("  Sundown takes %.2f of the floor, and %.2f of the fastest peer, %s\n",

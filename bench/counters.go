@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -93,4 +94,29 @@ func (l *benchCluster) cpuDuring(ctx context.Context, do func() error) (string, 
 		return err
 	})
 	return fmt.Sprintf("CPU: API server %.1f s, leader %.1f s", server, ours), err
+}
+
+// cost is what the controller has spent. Its requests leave out the renewals of its lease, which are its only PUTs.
+type cost struct{ requests, cpu float64 }
+
+// costSoFar is zero where no controller runs.
+func (l *benchCluster) costSoFar(ctx context.Context) (cost, error) {
+	if l.controller == nil {
+		return cost{}, nil
+	}
+	const requests = "rest_client_requests_total"
+	all, allErr := l.controllerMetric(ctx, requests)
+	renewals, renewalsErr := l.controllerMetric(ctx, requests, `method="PUT"`)
+	cpu, cpuErr := l.controllerMetric(ctx, cpuSeconds)
+	return cost{requests: all - renewals, cpu: cpu}, errors.Join(allErr, renewalsErr, cpuErr)
+}
+
+// costSince first lets the controller send what it does off a drain's path, such as Events.
+func (l *benchCluster) costSince(ctx context.Context, before cost) (cost, error) {
+	if l.controller == nil {
+		return cost{}, nil
+	}
+	_, idleErr := l.awaitIdle(ctx)
+	now, err := l.costSoFar(ctx)
+	return cost{requests: now.requests - before.requests, cpu: now.cpu - before.cpu}, errors.Join(idleErr, err)
 }

@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
 const (
@@ -18,6 +16,14 @@ const (
 	// idleFor is how long a subject idles before its memory is read.
 	idleFor = 30 * time.Second
 )
+
+// everyFeature marks and matches no node, but every pod event has its node's utilization worked out again.
+const everyFeature = `{"spec": {
+	"waitForRoom": true, "waitForReplacement": true, "rollBy": "topology.kubernetes.io/zone", "drain": {"surge": true, "reserveRoom": true},
+	"underutilized": {"belowPercent": 10, "terminateAfter": "10m"},
+	"triggers": [
+		{"name": "old", "olderThan": "30d", "action": "Drain"},
+		{"name": "kernel", "condition": {"type": "KernelDeadlock", "status": "True"}, "for": "5m", "action": "Drain"}]}}`
 
 // idle measures what a cluster costs in which nothing leaves. Each subject starts once the cluster is full.
 func idle(ctx context.Context, s settings) error {
@@ -42,9 +48,11 @@ func idle(ctx context.Context, s settings) error {
 }
 
 func idleSundown(ctx context.Context, l *benchCluster, count int) (mebibytes float64, err error) {
-	// No node is marked, but every pod event has its node's utilization worked out again.
-	if err := l.installWith(ctx, "10%", &v1alpha1.UnderutilizedSpec{BelowPercent: new(int32(10))}); err != nil {
+	if err := l.install(ctx, "10%"); err != nil {
 		return 0, err
+	}
+	if output, err := l.Kubectl(ctx, "patch", "terminationpolicy", policyName, "--type=merge", "-p", everyFeature).CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("%w: %s", err, output)
 	}
 	nodes, pods, err := l.fill(ctx, count)
 	if err != nil {

@@ -48,6 +48,8 @@ var scenarios = []scenario{
 	{"budget", compareSubjects("10 replicas behind maxUnavailable: 1, each Ready after 2 s", budgetedReplicas)},
 	{"fleet", compareSubjects("100 nodes of 20 pods, all at once", plainPods(100, 20))},
 	{"blocked", blocked},
+	{"unrelated", unrelated},
+	{"failover", failover},
 	{"idle", idle},
 	{"queue", queue},
 	{"burst", burst},

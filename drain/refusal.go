@@ -12,7 +12,7 @@ const (
 	// slowAfter is how long a request may go without a clear answer before it is a blocker.
 	slowAfter = 5 * time.Second
 	// backlogAfter is the same for Sundown's own queue and cache, which fall behind in any large burst.
-	backlogAfter = 10 * time.Second
+	backlogAfter = 15 * time.Second
 )
 
 var requestNames = map[Action]string{ActionEvict: "eviction", ActionDelete: "deletion", ActionRoll: "Deployment's update"}

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,6 +24,8 @@ import (
 
 const (
 	maxUserName = 256
+	// A write is remembered for so long, and so many at most.
+	secondCallWithin, writesRemembered = 2 * timeout, 10000
 	// parallelRequests keeps two replicas, and the leader's drains, within the 300 calls that the API server
 	// queues for one service account. Each call beyond that is refused and waits a second, the lease's too.
 	parallelRequests = 112
@@ -37,11 +40,28 @@ type edit func(*corev1.Node, v1alpha1.Request) (changed bool, err error)
 
 // request makes sure that the node's removal is asked for, and returns the node as it then is.
 func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) (*corev1.Node, error) {
+	if h.followsOurWrite(meant) {
+		return meant, nil
+	}
 	node, written, err := h.store(ctx, meant, user, ask)
 	if written {
+		h.justWritten.Add(node.UID, node.ResourceVersion, secondCallWithin)
 		log.FromContext(ctx).Info("delete converted", "node", node.Name, "phase", v1alpha1.PhaseOf(node), "reason", "request", "by", user)
 	}
 	return node, err
+}
+
+// followsOurWrite recognizes the second call for one delete, which the API server makes with the Node as it has just read it again.
+func (h *Handler) followsOurWrite(node *corev1.Node) bool {
+	remembered, _ := h.justWritten.Get(node.UID)
+	h.justWritten.Remove(node.UID)
+	written, _ := remembered.(string)
+	order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, written)
+	if err != nil || order < 0 {
+		return false
+	}
+	changed, err := ask(node.DeepCopy(), v1alpha1.Request{})
+	return !changed && err == nil
 }
 
 // noteWhoDeletes goes before a delete that is allowed, since the controller sees no user names. The

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -35,12 +36,17 @@ type Handler struct {
 	namespace string
 	turns     *semaphore.Weighted
 	modelling *semaphore.Weighted
+	// justWritten holds, by the Node's UID, the resourceVersion of each request that has just been recorded.
+	justWritten *cache.LRUExpireCache
 }
 
 // New returns a Handler for a Sundown that is installed in the namespace. cached reads from the
 // informers and writes to the API server; live reads from the API server.
 func New(cached client.Client, live client.Reader, namespace string) *Handler {
-	return &Handler{cached: cached, live: live, namespace: namespace, turns: semaphore.NewWeighted(parallelRequests), modelling: semaphore.NewWeighted(1)}
+	return &Handler{
+		cached: cached, live: live, namespace: namespace, turns: semaphore.NewWeighted(parallelRequests), modelling: semaphore.NewWeighted(1),
+		justWritten: cache.NewLRUExpireCache(writesRemembered),
+	}
 }
 
 // Handle implements admission.Handler.

@@ -50,6 +50,8 @@ const (
 	BudgetChanged Change = "budget"
 	// JobChanged is an edit of a Job's spec.
 	JobChanged Change = "job"
+	// WorkloadChanged is the owner of a pod, or another of its pods.
+	WorkloadChanged Change = "workload"
 )
 
 type causeRow struct {
@@ -76,7 +78,7 @@ var causes = []causeRow{
 	{cause: CauseFinalizer},
 	{cause: CauseLocalData, wokenBy: []Change{VolumeChanged, CopyHolderAdded}},
 	{cause: CauseUnhealthy, patient: true},
-	{cause: CauseRescheduling, expected: true},
+	{cause: CauseRescheduling, expected: true, wokenBy: []Change{WorkloadChanged}},
 	{cause: CauseReplacement, expected: true},
 	{cause: CauseMinNodes, expected: true, patient: true},
 	{cause: CauseNoRoom, expected: true},

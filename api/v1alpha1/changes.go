@@ -112,6 +112,7 @@ func SetSealed(node *corev1.Node, sealed bool) {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, LabelSealed, "true")
 	} else {
 		delete(node.Labels, LabelSealed)
+		delete(node.Labels, LabelSealListed)
 	}
 	setTaint(node, corev1.Taint{Key: TaintSealed, Effect: corev1.TaintEffectNoSchedule}, sealed)
 }

@@ -18,7 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "sundown.dev", Version: "v1alpha1"
 
 // AddToScheme registers this API's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &TerminationPolicy{}, &TerminationPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &TerminationPolicy{}, &TerminationPolicyList{}, &SealList{}, &SealListList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -25,6 +25,8 @@ const (
 	LabelBlockedBy = "sundown.dev/blocked-by"
 	// LabelSealed makes the seal policy refuse every new pod on the node.
 	LabelSealed = "sundown.dev/sealed"
+	// LabelSealListed is beside LabelSealed while the SealList does that instead, which costs the API server less.
+	LabelSealListed = "sundown.dev/seal-listed"
 	// LabelMachine holds a digest of the machine that a request is for, only while the annotations have no room for the record.
 	LabelMachine = "sundown.dev/machine"
 )

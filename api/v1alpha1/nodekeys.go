@@ -44,6 +44,7 @@ var nodeKeys = []NodeKey{
 	{Name: LabelReason, Place: Label, Writer: SundownAlone},
 	{Name: LabelBlockedBy, Place: Label, Writer: SundownAlone},
 	{Name: LabelSealed, Place: Label, Writer: SundownAlone},
+	{Name: LabelSealListed, Place: Label, Writer: SundownAlone},
 	{Name: LabelMachine, Place: Label, Writer: SundownAlone},
 	{Name: AnnotationDetail, Place: Annotation, Writer: SundownAlone},
 	{Name: AnnotationState, Place: Annotation, Writer: SundownAlone},

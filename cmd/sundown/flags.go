@@ -60,7 +60,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz")
 	set.DurationVar(&f.settle, "settle", 250*time.Millisecond, "how long a seal must have been seen before it is trusted")
-	set.IntVar(&f.maxSealed, "max-sealed", 100, "how many sealed nodes make the next empty one wait; each slows the API server's check of every new pod")
+	set.IntVar(&f.maxSealed, "max-sealed", 5000, "how many sealed nodes make the next empty one wait")
 	set.DurationVar(&f.fallback, "fallback-interval", 10*time.Minute, "how long to wait for a watch event before trying again without one")
 	set.StringVar(&f.placeholder, "placeholder-image", placeholder.DefaultImage, "`image` of the pods that reserve room; the admission policy sundown-placeholders must name it too")
 	f.providers.bind(set)

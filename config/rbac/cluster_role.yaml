@@ -106,3 +106,26 @@ subjects:
   - kind: ServiceAccount
     name: sundown
     namespace: sundown-system
+---
+# Optional. Without it, nodes are sealed by their labels, and each sealed node slows the creation of every pod.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sundown-seal-list
+rules:
+  - apiGroups: [sundown.dev]
+    resources: [seallists]
+    verbs: [list, watch, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sundown-seal-list
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sundown-seal-list
+subjects:
+  - kind: ServiceAccount
+    name: sundown
+    namespace: sundown-system

@@ -69,11 +69,17 @@ func (in input) nextCall() (kind Errand, due time.Time) {
 	return TerminateMachine, terminate.Answered.Add(max(interval(terminate), time.Second))
 }
 
+// justFoundEmpty reports whether the live read for the commit also serves the call, which under provider None does nothing.
+func (in input) justFoundEmpty() bool {
+	sealedThroughout := in.sealHolds() && in.SealHoldsAt.Before(in.commit.At.Add(time.Millisecond)) // the record's time is rounded down
+	return !in.commit.Provider.Terminates() && in.CommittedHere && sealedThroughout && !in.reached(in.commit.At.Add(time.Second))
+}
+
 func callProvider(in input) outcome {
 	kind, due := in.nextCall()
 	sent, o := cmp.Or(in.Reports[TerminateMachine].Out, in.Reports[ReadMachine].Out), outcome{}
 	if sent.IsZero() {
-		if o = in.wakeAt(due); in.reached(due) && kind == TerminateMachine {
+		if o = in.wakeAt(due); in.reached(due) && kind == TerminateMachine && !in.justFoundEmpty() {
 			o = confirmEmpty(in) // a record says only what was once true
 		}
 		if in.reached(due) && o.status == done {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// parallelMoves is enough to keep an API server busy, and few enough not to be throttled by it.
-	parallelMoves = 32
+	parallelMoves = 64
 	firstBackoff  = time.Second
 	maxBackoff    = time.Minute
 	// watchTimeout is how long the watch may take to show that an accepted eviction has worked.
@@ -35,6 +35,8 @@ type Options struct {
 	Client kubernetes.Interface
 	// Wake asks for another look at a node.
 	Wake func(node string)
+	// WakeSoon, if set, is called in its place after a move that was accepted.
+	WakeSoon func(node string, after time.Duration)
 	// Fallback is how long after a budget's refusal to ask again although the budget has not changed.
 	Fallback time.Duration
 	// BeforeFreeingRoom, if set, is called just before a move's placeholder is deleted.
@@ -72,6 +74,18 @@ func (e *Evictor) Attempts(node string) drain.Attempts {
 		return maps.Clone(d.attempts)
 	}
 	return nil
+}
+
+// GatherFor is how long a look at a draining node may wait for the next of its pods' events. Alone, a node hardly waits.
+// Among many, a look for each event would take the CPU time that the evictions need.
+func (e *Evictor) GatherFor() time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.gatherFor()
+}
+
+func (e *Evictor) gatherFor() time.Duration {
+	return min(time.Duration(len(e.drains))*5*time.Millisecond, 250*time.Millisecond)
 }
 
 // Sync makes the node's moves those that are wanted now, and returns at once. Of the moves in flight it keeps
@@ -151,7 +165,11 @@ func (e *Evictor) run(wanted context.Context, node string, d *nodeDrain, move dr
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	defer e.Wake(node)
+	if err == nil && e.WakeSoon != nil {
+		defer e.WakeSoon(node, e.gatherFor())
+	} else {
+		defer e.Wake(node)
+	}
 	delete(d.drop, move.Target)
 	last := d.attempts[move.Target]
 	if wanted.Err() != nil && errors.Is(err, context.Canceled) {

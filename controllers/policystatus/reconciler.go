@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -49,7 +50,7 @@ func Setup(mgr manager.Manager, providers provider.Set) error {
 		WithOptions(controller.Options{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
 		}).
-		For(&v1alpha1.TerminationPolicy{}).
+		For(&v1alpha1.TerminationPolicy{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: needsLook})).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &corev1.Node{}, handler.TypedFuncs[*corev1.Node, reconcile.Request]{
 			CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[*corev1.Node], q queue) {
 				r.nodeChanged(ctx, q, nil, e.Object)
@@ -62,6 +63,14 @@ func Setup(mgr manager.Manager, providers provider.Set) error {
 			},
 		})).
 		Complete(r)
+}
+
+// needsLook leaves out the event of a write that only brought the counts up to date. It would lead straight to the next such write.
+func needsLook(e event.UpdateEvent) bool {
+	before, wasPolicy := e.ObjectOld.(*v1alpha1.TerminationPolicy)
+	after, isPolicy := e.ObjectNew.(*v1alpha1.TerminationPolicy)
+	return !wasPolicy || !isPolicy || before.Generation != after.Generation || after.Status.ObservedGeneration != after.Generation ||
+		!equality.Semantic.DeepEqual(before.Status.Roll, after.Status.Roll) || !equality.Semantic.DeepEqual(before.Status.Brake, after.Status.Brake)
 }
 
 // nodeChanged takes the node before and after an event. One of them may be nil.
@@ -111,12 +120,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/status","value":%s}]`, policy.ResourceVersion, encoded)
 	err = r.client.Status().Patch(ctx, policy.DeepCopy(), client.RawPatch(types.JSONPatchType, patch))
-	if apierrors.IsConflict(err) {
-		// The event of whoever won comes first. The timer is for a conflict that had no winner.
-		return reconcile.Result{RequeueAfter: debounce}, nil
-	}
-	if err != nil {
+	if err != nil && !apierrors.IsConflict(err) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	return again, nil
+	// Neither this write's event nor that of whoever won need lead to another look.
+	return reconcile.Result{RequeueAfter: debounce}, nil
 }

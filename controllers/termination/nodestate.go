@@ -22,8 +22,10 @@ type nodeState struct {
 	// outdated is a resourceVersion that we have written over.
 	outdated string
 	// failed is the last resourceVersion whose step the API server turned down.
-	failed         string
-	sealHoldsAt    time.Time
+	failed      string
+	sealHoldsAt time.Time
+	// listedAt is when this process put the node in the SealList.
+	listedAt       time.Time
 	unblockedSince time.Time
 	initialPods    sets.Set[types.UID]
 	empty          bool
@@ -74,17 +76,20 @@ func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
 		}
 		r.nodes[node.Name] = s
 	}
-	if s.sealHoldsAt = cmp.Or(s.sealHoldsAt, time.Now().Add(r.Settle)); !v1alpha1.Sealed(node) {
+	if s.sealHoldsAt = cmp.Or(s.sealHoldsAt, time.Now().Add(r.Settle)); !r.sealInForce(node) {
 		s.sealHoldsAt = time.Time{}
 	}
 	return s
 }
 
-func (r *reconciler) forget(node string) {
+// forget reports whether anything was known of the node.
+func (r *reconciler) forget(node string) bool {
+	r.reads.Forget(node)
 	r.limiter.Forget(node)
 	r.evictor.Forget(node)
 	r.planner.Withdraw(node)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.nodes, node)
+	defer delete(r.nodes, node)
+	return r.nodes[node] != nil
 }

@@ -4,21 +4,50 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 func requestFor(node string) reconcile.Request {
 	return reconcile.Request{NamespacedName: types.NamespacedName{Name: node}}
+}
+
+// Drains that are running come first, then the nodes that wait for one, and then the rest. A new leader or a new policy can bring thousands of those.
+const drainPriority, ordinaryPriority = 100, 0
+
+func priorityOf(node *corev1.Node) int {
+	switch phase := v1alpha1.PhaseOf(node); {
+	case phase == v1alpha1.PhaseTerminable:
+		return ordinaryPriority
+	case phase.Leaving() || node.Spec.Unschedulable: // which a cancel has to undo
+		return drainPriority
+	}
+	return handler.LowPriority
+}
+
+func enqueue(q queue, node *corev1.Node) { add(q, node.Name, priorityOf(node), 0) }
+
+func add(q queue, node string, priority int, after time.Duration) {
+	if ranked, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
+		ranked.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, requestFor(node))
+		return
+	}
+	q.Add(requestFor(node))
 }
 
 // waker lets background work queue a node.
@@ -29,10 +58,18 @@ func (w *waker) attach(_ context.Context, q queue) error {
 	return nil
 }
 
-// wake does nothing before the controller starts, which looks at every node anyway.
-func (w *waker) wake(node string) {
+// wake is for a node that can take its next step now.
+func (w *waker) wake(node string) { w.add(node, drainPriority, 0) }
+
+func (w *waker) wakeAfter(node string, after time.Duration) { w.add(node, drainPriority, after) }
+
+// wakeInTurn is for a change that may concern thousands of nodes.
+func (w *waker) wakeInTurn(node string) { w.add(node, ordinaryPriority, 0) }
+
+// add does nothing before the controller starts, which looks at every node anyway.
+func (w *waker) add(node string, priority int, after time.Duration) {
 	if q := w.queue.Load(); q != nil {
-		(*q).Add(requestFor(node))
+		add(*q, node, priority, after)
 	}
 }
 

@@ -20,6 +20,9 @@ import (
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/internal/limiter"
 	"github.com/sundown-dev/sundown/controllers/internal/placeholders"
+	"github.com/sundown-dev/sundown/controllers/internal/reads"
+	"github.com/sundown-dev/sundown/controllers/internal/seallist"
+	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/internal/placeholder"
 	"github.com/sundown-dev/sundown/internal/scaledown"
 )
@@ -34,6 +37,9 @@ type reconciler struct {
 	limiter *limiter.Limiter
 	planner *scaledown.Planner
 	waker   *waker
+	reads   *reads.Index
+	// seals is nil if the cluster has no SealList for Sundown to write.
+	seals *seallist.List
 
 	placeholders *placeholders.Writer
 	handovers    *placeholders.Handovers
@@ -48,26 +54,21 @@ func newReconciler(options Options, cached client.Client, live client.Reader, ev
 	w := &waker{}
 	handovers := placeholders.NewHandovers(cached, w.wake)
 	return &reconciler{
-		Options: options, cached: cached, live: live, events: events, waker: w, nodes: map[string]*nodeState{},
-		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, Fallback: options.Fallback, BeforeFreeingRoom: handovers.Begin}),
+		Options: options, cached: cached, live: live, events: events, waker: w, reads: reads.New(cached), nodes: map[string]*nodeState{},
+		evictor: evictor.New(evictor.Options{Client: options.Client, Wake: w.wake, WakeSoon: w.wakeAfter, Fallback: options.Fallback, BeforeFreeingRoom: handovers.Begin}),
 		limiter: limiter.New(live, w.wake),
-		planner: scaledown.NewPlanner(cached, w.wake),
+		planner: scaledown.NewPlanner(cached, w.wakeInTurn),
 
 		placeholders: placeholders.New(cached, w.wake), handovers: handovers,
 	}
 }
 
-// Reconcile takes one step with one node. A request that names a namespace is for the nodes that may await a pod in it.
+// Reconcile takes one step with one node.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if request.Namespace != "" {
-		return reconcile.Result{}, r.wakeWaitingIn(ctx, *r.waker.queue.Load(), request.Namespace)
-	}
 	node := &corev1.Node{}
-	if err := r.cached.Get(ctx, request.NamespacedName, node); err != nil {
-		if apierrors.IsNotFound(err) {
-			r.forget(request.Name)
-			err = r.syncPlaceholders(ctx, request.Name, nil)
-		}
+	if err := r.cached.Get(ctx, request.NamespacedName, node); apierrors.IsNotFound(err) {
+		return r.cleanUpAfter(ctx, request.Name)
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	r.limiter.Observe(node)
@@ -76,9 +77,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil // the watch is about to bring a newer one
 	}
 
-	decision, err := r.decide(ctx, node, state)
+	reader := r.reads.Begin(node.Name)
+	decision, err := r.decide(ctx, reader, node, state)
+	reader.End(waitsForWhatItRead(decision))
 	if err == nil {
-		err = r.apply(ctx, node, state, decision)
+		err = r.apply(ctx, node, state, &decision)
 	}
 	failed := client.IgnoreNotFound(err) != nil && r.persists(ctx, node, state, err)
 	if r.settleRoom(node, state, err == nil && decision.Transition != nil, failed); failed {
@@ -93,12 +96,30 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case err != nil || decision.WakeAt.IsZero():
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	return reconcile.Result{RequeueAfter: max(time.Until(decision.WakeAt), time.Millisecond)}, nil
+	return reconcile.Result{RequeueAfter: max(time.Until(decision.WakeAt), time.Millisecond), Priority: new(priorityOf(decision.Node))}, nil
 }
 
-func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeState, d decide.Decision) error {
+// cleanUpAfter is for a Node that has gone.
+func (r *reconciler) cleanUpAfter(ctx context.Context, node string) (reconcile.Result, error) {
+	justGone := r.forget(node)
+	if err := r.syncPlaceholders(ctx, node, nil); err != nil || r.seals.Entry(node) == "" {
+		return reconcile.Result{}, err
+	}
+	if justGone {
+		r.seals.RemoveLater(node)
+		return reconcile.Result{RequeueAfter: unlistGoneAfter}, nil
+	}
+	return reconcile.Result{}, r.seals.Remove(ctx, node)
+}
+
+func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeState, d *decide.Decision) error {
 	// Before the write, which may fail: dropping a move is safe whatever is stored.
 	r.evictor.Sync(ctx, node.Name, d.Running, nil)
+	again, err := r.syncSeal(ctx, node, d.Node, state)
+	if err != nil {
+		return err
+	}
+	d.WakeAt = drain.Earliest(d.WakeAt, again)
 	changed, err := r.write(ctx, node, d.Node, state)
 	if err != nil {
 		return err
@@ -113,10 +134,10 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeSt
 		state.marks = [2]time.Time{state.marks[1], time.Now()}
 	}
 	if !d.Unanswered {
-		waiting := waitsForLimiter(d)
+		waiting := waitsForLimiter(*d)
 		r.limiter.Report(d.Node, limiter.Status{Blocked: len(d.Blockers) > 0 && !waiting, Waiting: waiting, Empty: state.empty})
 	}
-	r.emit(ctx, node, d, state, changed)
+	r.emit(ctx, node, *d, state, changed)
 	r.evictor.Sync(ctx, node.Name, d.Running, d.Moves)
 	for _, call := range d.Calls {
 		r.dispatch(ctx, d.Node, &state.calls, call)

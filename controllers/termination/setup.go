@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
+	"github.com/sundown-dev/sundown/controllers/internal/seallist"
 	"github.com/sundown-dev/sundown/controllers/internal/surgerestore"
 	"github.com/sundown-dev/sundown/controllers/prerequisites"
 	"github.com/sundown-dev/sundown/drain"
@@ -36,6 +38,8 @@ type Options struct {
 	PlaceholderImage string
 }
 
+const sealsByLabel = "nodes are sealed by their labels, and each slows the creation of every pod"
+
 // Setup adds the reconciler to the manager, whose cache must be set up by package caches.
 func Setup(mgr manager.Manager, options Options) error {
 	// Before the manager starts, adding an index does not block, so there is nothing to cancel.
@@ -51,6 +55,11 @@ func Setup(mgr manager.Manager, options Options) error {
 		"nodes leave the load balancers at their cordon, even with an endpoint of a Service whose externalTrafficPolicy is Local")
 	r.watchesWorkloads = mayWatch(options.Client, logger, prerequisites.ScaleDownResources(),
 		"scale-down keeps every node that runs a Job, knows no attach limits, and cannot tell when a StatefulSet wants fewer pods")
+	if _, err := mgr.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind("SealList").GroupKind()); err != nil {
+		logger.Error(err, "until a restart with the CRD seallists.sundown.dev, "+sealsByLabel)
+	} else if mayWatch(options.Client, logger, []prerequisites.Permission{{Group: v1alpha1.GroupVersion.Group, Resource: "seallists"}}, sealsByLabel) {
+		r.seals = seallist.New(mgr.GetClient())
+	}
 	c, err := controller.New("termination", mgr, controller.Options{
 		Reconciler:              r,
 		MaxConcurrentReconciles: 16,

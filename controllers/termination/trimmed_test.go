@@ -145,7 +145,7 @@ func decisionsOn(t *testing.T, variant patches, trimmed bool) decisions {
 		enterPhase(t, node, phase)
 		r := newReconciler(Options{Namespace: v1alpha1.DefaultNamespace, MaxSealed: 1}, cached, cached, nil)
 		r.watchesServices = true
-		decision, err := r.decide(t.Context(), node, r.stateOf(node))
+		decision, err := r.decide(t.Context(), cached, node, r.stateOf(node))
 		require.NoError(t, err)
 		// Neither is ever written.
 		decision.Node.Status, decision.Node.ManagedFields = corev1.NodeStatus{}, nil

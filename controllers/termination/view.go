@@ -20,7 +20,7 @@ import (
 )
 
 // decide steps the node, fetching whatever the step asks for until it can decide.
-func (r *reconciler) decide(ctx context.Context, node *corev1.Node, state *nodeState) (decide.Decision, error) {
+func (r *reconciler) decide(ctx context.Context, cached client.Reader, node *corev1.Node, state *nodeState) (decide.Decision, error) {
 	var policies v1alpha1.TerminationPolicyList
 	if err := r.cached.List(ctx, &policies); err != nil {
 		return decide.Decision{}, fmt.Errorf("list the policies: %w", err)
@@ -47,19 +47,19 @@ func (r *reconciler) decide(ctx context.Context, node *corev1.Node, state *nodeS
 			state.noteSnapshot(view.Snapshot)
 			return decision, err
 		}
-		if err := r.fetch(ctx, &view, state, decision); err != nil {
+		if err := r.fetch(ctx, cached, &view, state, decision); err != nil {
 			return decide.Decision{}, err
 		}
 	}
 }
 
-func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeState, asked decide.Decision) (err error) {
+func (r *reconciler) fetch(ctx context.Context, cached client.Reader, view *decide.View, state *nodeState, asked decide.Decision) (err error) {
 	node := view.Node
 	switch asked.Need {
 	case decide.NeedSnapshot:
-		view.Snapshot, err = drain.Take(ctx, r.cached, node, drain.Settings{DrainSpec: asked.Settings.Drain, Namespace: r.Namespace})
+		view.Snapshot, err = drain.Take(ctx, cached, node, drain.Settings{DrainSpec: asked.Settings.Drain, Namespace: r.Namespace})
 		if err == nil {
-			err = r.fetchBesideSnapshot(ctx, view, asked.Settings)
+			err = r.fetchBesideSnapshot(ctx, cached, view, asked.Settings)
 		}
 	case decide.NeedLivePods:
 		view.Live = &drain.Snapshot{Node: node}
@@ -81,9 +81,9 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 		*view.Room, err = r.askForRoom(ctx, node, state, asked.Question)
 	case decide.NeedLocalData:
 		view.LocalData = new([]drain.Blocker)
-		*view.LocalData, err = drain.LocalData(ctx, r.cached, node, asked.Settings.Provider)
+		*view.LocalData, err = drain.LocalData(ctx, cached, node, asked.Settings.Provider)
 	case decide.NeedPlaceholders:
-		if view.Placeholders, err = placeholder.Read(ctx, r.cached, view.Snapshot); err == nil {
+		if view.Placeholders, err = placeholder.Read(ctx, cached, view.Snapshot); err == nil {
 			view.Placeholders.Refusals = r.placeholders.Refusals(node.Name)
 			view.Placeholders.Promised = r.handovers.Promised(node.Name, view.Placeholders.Existing)
 		}
@@ -98,29 +98,29 @@ func (r *reconciler) fetch(ctx context.Context, view *decide.View, state *nodeSt
 }
 
 // fetchBesideSnapshot reads what only some phases need to know of the node's pods.
-func (r *reconciler) fetchBesideSnapshot(ctx context.Context, view *decide.View, settings v1alpha1.Settings) (err error) {
+func (r *reconciler) fetchBesideSnapshot(ctx context.Context, cached client.Reader, view *decide.View, settings v1alpha1.Settings) (err error) {
 	stored, _ := v1alpha1.ReadState(view.Node) // a step asks for no snapshot if the record is unreadable
 	if stored.Removal == nil {
 		if stored.NotBack != nil || (stored.Phase == v1alpha1.PhaseUnderutilized && view.Policy != nil && view.Policy.Spec.Underutilized.Removes()) {
-			view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, stored.NotBack)
+			view.Workloads, err = workload.Read(ctx, cached, view.Snapshot, stored.NotBack)
 		}
 		return err
 	}
 	if reasons.Of(stored.Removal).Verifies {
-		if view.Workloads, err = workload.Read(ctx, r.cached, view.Snapshot, stored.Removal.Displaced); err != nil {
+		if view.Workloads, err = workload.Read(ctx, cached, view.Snapshot, stored.Removal.Displaced); err != nil {
 			return err
 		}
 	}
-	if view.HostPathsInUse, err = drain.HostPathsInUse(ctx, r.cached, view.Snapshot); err != nil {
+	if view.HostPathsInUse, err = drain.HostPathsInUse(ctx, cached, view.Snapshot); err != nil {
 		return err
 	}
 	if stored.Phase == v1alpha1.PhaseTerminable || stored.Phase == v1alpha1.PhaseDraining {
-		if view.LocalDataInUse, err = drain.LocalDataInUse(ctx, r.cached, view.Snapshot, settings.Provider); err != nil {
+		if view.LocalDataInUse, err = drain.LocalDataInUse(ctx, cached, view.Snapshot, settings.Provider); err != nil {
 			return err
 		}
 	}
 	if r.watchesServices && stored.Removal.LeftLoadBalancers.IsZero() {
-		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, r.cached, view.Snapshot.Pods, stored.Phase == v1alpha1.PhaseDraining)
+		view.ServesLocalTraffic, err = drain.ServesLocalTraffic(ctx, cached, view.Snapshot.Pods, stored.Phase == v1alpha1.PhaseDraining)
 	}
 	return err
 }

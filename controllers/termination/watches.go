@@ -10,11 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -33,7 +31,7 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 		watch(c, &corev1.Pod{}, r.podChanged),
 		watch(c, &policyv1.PodDisruptionBudget{}, r.budgetChanged),
 		watch(c, &appsv1.Deployment{}, r.deploymentChanged),
-		watch(c, &appsv1.ReplicaSet{}, ownerChanged),
+		watch(c, &appsv1.ReplicaSet{}, ownerChanged[*appsv1.ReplicaSet](r)),
 		watch(c, &corev1.Node{}, r.nodeChanged),
 		watch(c, &v1alpha1.TerminationPolicy{}, r.policyChanged),
 		watch(c, &corev1.PersistentVolumeClaim{}, r.claimChanged),
@@ -45,7 +43,11 @@ func (r *reconciler) watches(c cache.Cache) []source.Source {
 	}
 	if r.watchesWorkloads {
 		sources = append(sources,
-			watch(c, &appsv1.StatefulSet{}, ownerChanged), watch(c, &batchv1.Job{}, r.jobChanged), watch(c, &storagev1.CSINode{}, r.attachLimitsChanged))
+			watch(c, &appsv1.StatefulSet{}, ownerChanged[*appsv1.StatefulSet](r)), watch(c, &batchv1.Job{}, ownerChanged[*batchv1.Job](r)),
+			watch(c, &storagev1.CSINode{}, r.attachLimitsChanged))
+	}
+	if r.seals != nil {
+		sources = append(sources, watch(c, &v1alpha1.SealList{}, r.sealListChanged))
 	}
 	return sources
 }
@@ -98,7 +100,11 @@ func (r *reconciler) wakeIfConcerned(ctx context.Context, q queue, name string) 
 			return client.IgnoreNotFound(err)
 		}
 	}
-	enqueue(q, &node)
+	if v1alpha1.PhaseOf(&node) == v1alpha1.PhaseDraining {
+		add(q, name, drainPriority, r.evictor.GatherFor())
+	} else {
+		enqueue(q, &node)
+	}
 	return nil
 }
 
@@ -118,22 +124,29 @@ func (r *reconciler) policyChanged(ctx context.Context, c change[*v1alpha1.Termi
 	return r.wakeAll(ctx, q)
 }
 
-func (r *reconciler) claimChanged(ctx context.Context, c change[*corev1.PersistentVolumeClaim], q queue) error {
-	if c.kind == listed {
-		return nil
+func (r *reconciler) claimChanged(_ context.Context, c change[*corev1.PersistentVolumeClaim], q queue) error {
+	if c.kind != listed {
+		r.planner.ClaimChanged(client.ObjectKeyFromObject(c.object))
+		wakeReaders(r, c, q, 0)
 	}
-	r.planner.ClaimChanged(client.ObjectKeyFromObject(c.object))
-	return errors.Join(r.wakeDrainingIn(ctx, q, c.object.Namespace), r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged))
+	return nil
 }
 
+// volumeChanged goes by the claim too: a node that has looked through every volume has read the claims of its own.
 func (r *reconciler) volumeChanged(ctx context.Context, c change[*corev1.PersistentVolume], q queue) error {
+	wakeReaders(r, c, q, 0)
 	if c.kind == listed {
 		return nil
 	}
-	if claim := c.object.Spec.ClaimRef; claim != nil {
-		r.planner.ClaimChanged(client.ObjectKey{Namespace: claim.Namespace, Name: claim.Name})
+	claim := c.object.Spec.ClaimRef
+	if claim == nil && c.kind == updated {
+		claim = c.previous.Spec.ClaimRef
 	}
-	return r.wakeBlocked(ctx, q, v1alpha1.VolumeChanged)
+	if claim == nil {
+		return nil
+	}
+	named := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name}}
+	return r.claimChanged(ctx, change[*corev1.PersistentVolumeClaim]{kind: created, object: named}, q)
 }
 
 // wakeBlocked queues the nodes whose blocker, by the table of causes, one of the changes can end.
@@ -155,13 +168,4 @@ func (r *reconciler) wakeAll(ctx context.Context, q queue, selected ...client.Li
 		enqueue(q, &nodes.Items[i])
 	}
 	return err
-}
-
-// enqueue puts nodes that are leaving before the rest, of which a new policy can bring thousands.
-func enqueue(q queue, node *corev1.Node) {
-	if ranked, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok && !v1alpha1.PhaseOf(node).Leaving() {
-		ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requestFor(node.Name))
-		return
-	}
-	q.Add(requestFor(node.Name))
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -80,13 +79,12 @@ func (w *world) countList() {
 	}
 }
 
-// fakeQueue holds the nodes that were woken. It panics on any method but Add and AddAfter.
+// fakeQueue holds the nodes that were woken. It panics on any method but Add.
 type fakeQueue struct {
 	queue
-	mu        sync.Mutex
-	names     sets.Set[string]
-	added     chan struct{}
-	namespace string
+	mu    sync.Mutex
+	names sets.Set[string]
+	added chan struct{}
 }
 
 func (q *fakeQueue) Add(request reconcile.Request) {
@@ -97,20 +95,6 @@ func (q *fakeQueue) Add(request reconcile.Request) {
 	case q.added <- struct{}{}:
 	default:
 	}
-}
-
-// AddAfter is only for the requests that name a namespace, and the world has one. The next round makes that request.
-func (q *fakeQueue) AddAfter(request reconcile.Request, _ time.Duration) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.namespace = request.Namespace
-}
-
-func (q *fakeQueue) takeNamespace() (namespace string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	namespace, q.namespace = q.namespace, ""
-	return namespace
 }
 
 // take reports whether the node was queued.
@@ -161,10 +145,6 @@ func (w *world) reconcileAll() {
 func (w *world) round() (busy bool) {
 	w.deliver(func(*request) bool { return true })
 	w.catchUp()
-	if namespace := w.leader.queue.takeNamespace(); namespace != "" {
-		_, err := w.leader.Reconcile(w.leader.ctx, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace}})
-		require.NoError(w.t, err)
-	}
 	for _, n := range w.inOrder() {
 		if at, set := w.leader.wakeAt[n.name]; w.leader.queue.take(n.name) || (set && !time.Now().Before(at)) {
 			n.reconcile()

@@ -1,11 +1,13 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
@@ -50,7 +52,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--use-service-account-credentials",
 		// Its write to each new node collides with the removal of the not-ready
 		// taint, which then backs off. Only real kubelets read what it writes.
-		"--controllers=*,-ttl",
+		"--controllers="+cmp.Or(strings.Join(c.options.Controllers, ","), "*,-ttl"),
 		"--root-ca-file="+c.path(caFile),
 		"--node-monitor-grace-period="+forever,
 		"--node-startup-grace-period="+forever,

@@ -28,8 +28,11 @@ func (c *cluster) problems(ctx context.Context) []string {
 		problems = append(problems, fmt.Sprintf("%s; see kubectl get pods -n %s", noLeader, c.namespace))
 	}
 
-	var webhook admissionregistrationv1.ValidatingWebhookConfiguration
-	policy := []client.Object{&admissionregistrationv1.ValidatingAdmissionPolicy{}, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}}
+	var (
+		webhook admissionregistrationv1.ValidatingWebhookConfiguration
+		binding admissionregistrationv1.ValidatingAdmissionPolicyBinding
+	)
+	policy := []client.Object{&binding, &admissionregistrationv1.ValidatingAdmissionPolicy{}}
 	for _, part := range []struct {
 		what, name, without string
 		kinds               []client.Object
@@ -38,11 +41,9 @@ func (c *cluster) problems(ctx context.Context) []string {
 		{"seal", "sundown-seal", "a pod can be placed on a node that is about to be terminated", policy},
 		{"guard", "sundown-guard", "whoever may patch a node can remove it", policy},
 	} {
-		var err error
-		for _, kind := range part.kinds {
-			if err == nil {
-				err = c.Get(ctx, client.ObjectKey{Name: part.name}, kind)
-			}
+		err := c.Get(ctx, client.ObjectKey{Name: part.name}, part.kinds[0])
+		if err == nil && len(part.kinds) > 1 {
+			err = c.Get(ctx, client.ObjectKey{Name: binding.Spec.PolicyName}, part.kinds[1])
 		}
 		if apierrors.IsNotFound(err) {
 			problems = append(problems, fmt.Sprintf("the %s is missing, so %s; install Sundown again", part.what, part.without))

@@ -9,6 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -49,6 +52,7 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 	a.warnIfNone(nodes, missing)
 
 	released := sets.New[string]()
+	var unsealed []*corev1.Node
 	err = each(nodes, func(node *corev1.Node) error {
 		var unreadable error
 		err := c.edit(ctx, node, func(n *corev1.Node) error {
@@ -66,6 +70,7 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 		switch {
 		case errors.Is(err, errNothingToRelease):
 			printLine(a.Out, "node/"+node.Name+" has nothing to release")
+			unsealed = append(unsealed, node) // an earlier Node of its name may be listed
 			return nil
 		case err == nil && unreadable != nil:
 			printLine(a.Out, "node/"+node.Name+" released; its record was unreadable, so check its cordon and load balancer label yourself")
@@ -74,9 +79,11 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 		}
 		if err == nil {
 			released.Insert(node.Name)
+			unsealed = append(unsealed, node)
 		}
 		return err
 	})
+	err = errors.Join(err, c.unlist(ctx, unsealed))
 	if len(released) == 0 {
 		return errors.Join(err, notFound(missing))
 	}
@@ -87,6 +94,27 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 		printLine(a.ErrOut, "Warning: Sundown is running, and will again manage every node that a policy matches; to exclude one, annotate it "+v1alpha1.AnnotationUnmanaged+"=true")
 	}
 	return errors.Join(err, notFound(missing))
+}
+
+// unlist takes the nodes off the SealList. It fails only if one of them is known to be on it.
+func (c *cluster) unlist(ctx context.Context, nodes []*corev1.Node) error {
+	listed := slices.ContainsFunc(nodes, func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, v1alpha1.LabelSealListed) })
+	list := &v1alpha1.SealList{}
+	err := c.Get(ctx, client.ObjectKey{Name: v1alpha1.SealListName}, list)
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) || (err != nil && !listed) {
+		return nil
+	}
+	before := list.DeepCopy()
+	for _, node := range nodes {
+		delete(list.Nodes, node.Name)
+	}
+	if len(list.Nodes) < len(before.Nodes) {
+		err = c.Patch(ctx, list, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	}
+	if err != nil {
+		return fmt.Errorf("a node takes no pods while it is in the SealList %s; release it again: %w", v1alpha1.SealListName, err)
+	}
+	return nil
 }
 
 func (c *cluster) deletePlaceholders(ctx context.Context, nodes sets.Set[string]) error {

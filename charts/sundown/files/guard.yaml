@@ -24,7 +24,7 @@ spec:
     - name: changes-a-guarded-key
       expression: >-
         ['sundown.dev/policy', 'sundown.dev/phase', 'sundown.dev/reason', 'sundown.dev/blocked-by',
-        'sundown.dev/sealed', 'sundown.dev/machine'].exists(k,
+        'sundown.dev/sealed', 'sundown.dev/seal-listed', 'sundown.dev/machine'].exists(k,
         object.metadata.?labels[?k] != (oldObject == null ? optional.none() : oldObject.metadata.?labels[?k])) ||
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit', 'sundown.dev/unmanaged',
         'sundown.dev/deadline', 'sundown.dev/urgent', 'sundown.dev/wait-for-replacement', 'sundown.dev/discard-local-data'].exists(k,
@@ -81,13 +81,13 @@ spec:
       reason: Forbidden
     - expression: >-
         ['sundown.dev/policy', 'sundown.dev/reason', 'sundown.dev/blocked-by', 'sundown.dev/sealed',
-        'sundown.dev/machine'].all(k,
+        'sundown.dev/seal-listed', 'sundown.dev/machine'].all(k,
         !(k in variables.labels) || variables.labels[?k] == variables.oldLabels[?k]) &&
         ['sundown.dev/detail', 'sundown.dev/state', 'sundown.dev/commit'].all(k,
         !(k in variables.annotations) || variables.annotations[?k] == variables.oldAnnotations[?k]) &&
         (!variables.held || variables.wasHeld)
       message: >-
-        only Sundown sets sundown.dev/policy, reason, blocked-by, sealed, machine, detail, state, commit and the finalizer
+        only Sundown sets sundown.dev/policy, reason, blocked-by, sealed, seal-listed, machine, detail, state, commit and the finalizer
         sundown.dev/termination; they may only be removed
       reason: Forbidden
 ---
