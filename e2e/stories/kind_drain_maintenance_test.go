@@ -16,10 +16,10 @@ func TestOnKindAWorkerIsRestartedUnderMaintenanceAndItsServiceAnswersThroughout(
 	c := e2e.Kind(t)
 	node := c.Node()
 	// Like any server behind a Service, it has to outlast kube-proxy's next update.
-	web := c.Deployment(2, func(pod *corev1.Pod) {
+	web := c.Deployment(3, func(pod *corev1.Pod) {
 		pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
 	})
-	c.Budget(web, e2e.MinAvailable(1))
+	c.Budget(web, e2e.MaxUnavailable(1))
 	service := e2e.Create(c.Cluster, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: web.Name},
 		Spec:       corev1.ServiceSpec{Selector: web.Spec.Selector.MatchLabels, Ports: []corev1.ServicePort{{Port: 8080}}},
