@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench build image dist deploy undeploy generate verify baseline test fuzz soak e2e-kind e2e-autoscaler lint demo cluster clean
+.PHONY: help bench build image dist deploy undeploy generate verify baseline test fuzz soak e2e-kind e2e-capi e2e-autoscaler lint demo cluster clean
 
 CACHE := $(abspath $(or $(SUNDOWN_CACHE),.cache))
 
@@ -86,6 +86,16 @@ bench: ## Measure Sundown beside kubectl drain, Karpenter and the floor; see doc
 e2e-autoscaler: ## Drain a node of a full cluster under drain.reserveRoom, with Karpenter as the autoscaler
 	@$(MAKE) --no-print-directory bench RUN='^reserve$$$$' REPEATS=1
 
+# Cluster API's webhook port listens on every interface, so the tests run in a network namespace that has only loopback.
+CLUSTER_API_VERSION := v1.13.6
+CLUSTER_API := $(CACHE)/cluster-api-$(CLUSTER_API_VERSION)/cluster-api
+e2e-capi: ## Test provider ClusterAPI against Cluster API's own controller; needs Linux, unshare and ip
+	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
+	test -x "$(CLUSTER_API)" || GOBIN="$(dir $(CLUSTER_API))" go install sigs.k8s.io/cluster-api@$(CLUSTER_API_VERSION)
+	go mod download sigs.k8s.io/cluster-api@$(CLUSTER_API_VERSION) && go build ./cmd/... && go test -c -o bin/stories.test ./e2e/stories
+	cd e2e/stories && SUNDOWN_CLUSTER_API="$(CLUSTER_API)" unshare --map-root-user --net \
+		sh -c 'ip link set lo up && exec ../../bin/stories.test -test.v -test.timeout 20m -test.run "$$0"' '$(or $(RUN),^TestWithClusterAPI)'
+
 SEED ?= 1
 SOAK_NODES ?= 200
 SOAK_KILLS ?= 50
@@ -118,7 +128,8 @@ generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's
 	"$(CONTROLLER_GEN)" crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/diagram docs/phases.md
 	go run ./hack/guardkeys config/guard/guard.yaml
-	rm -rf charts/sundown/crds charts/sundown/files && mkdir charts/sundown/crds charts/sundown/files
+	rm -rf charts/sundown/crds charts/sundown/files && mkdir -p charts/sundown/crds charts/sundown/files charts/sundown/optional
+	cp config/clusterapi/role/role.yaml charts/sundown/optional/
 	cp config/crd/sundown.dev_*.yaml charts/sundown/crds/
 	cp $(CHART_SHARES) charts/sundown/files/
 

@@ -56,11 +56,12 @@ func (c *Cluster) UnmanagedNode(opts ...NodeOption) string {
 // Rejoin adds a Node under the name of one that has gone.
 func (c *Cluster) Rejoin(name string, opts ...NodeOption) {
 	c.t.Helper()
-	inPool := func(node *corev1.Node) {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, PoolLabel, c.Name)
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: PoolLabel, Value: c.Name, Effect: corev1.TaintEffectNoSchedule})
-	}
-	require.NoError(c.t, c.backend.addNode(c.ctx, name, append([]NodeOption{inPool}, opts...)))
+	require.NoError(c.t, c.backend.addNode(c.ctx, name, append([]NodeOption{c.inPool}, opts...)))
+}
+
+func (c *Cluster) inPool(node *corev1.Node) {
+	metav1.SetMetaDataLabel(&node.ObjectMeta, PoolLabel, c.Name)
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: PoolLabel, Value: c.Name, Effect: corev1.TaintEffectNoSchedule})
 }
 
 // Selector selects the test's nodes, for kubectl's -l.

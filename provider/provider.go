@@ -30,6 +30,8 @@ type Machine struct {
 	UID        types.UID
 	ProviderID string
 	Labels     map[string]string
+	// Annotations are the Node's. They are shared, and must not be changed.
+	Annotations map[string]string
 	// SystemUUID and MachineID are what the node reported when its removal was asked for. Either may be empty.
 	SystemUUID, MachineID string
 	// Replace asks that the machine's group launches a replacement. Otherwise the group shrinks.
@@ -54,6 +56,8 @@ type Provider interface {
 type Refusal struct {
 	// Message gives the cause and, where there is one, the fix.
 	Message string
+	// Retained is set if the machine has left its group, and is kept until a person ends it. Its node then frees its slot.
+	Retained bool
 }
 
 func (r *Refusal) Error() string { return r.Message }

@@ -10,8 +10,9 @@ import (
 type Set map[v1alpha1.ProviderName]Provider
 
 var flagOf = map[v1alpha1.ProviderName]string{
-	v1alpha1.ProviderAWS:  "--aws-cluster-name",
-	v1alpha1.ProviderHTTP: "--http-provider-url",
+	v1alpha1.ProviderAWS:        "--aws-cluster-name",
+	v1alpha1.ProviderClusterAPI: "--cluster-api-cluster-name",
+	v1alpha1.ProviderHTTP:       "--http-provider-url",
 }
 
 // Get returns a provider, or says how to configure it.

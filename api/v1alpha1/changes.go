@@ -142,8 +142,10 @@ func SetHeld(node *corev1.Node, held bool) {
 // Urgent reports whether the node's annotation says that its removal needs no slot.
 func Urgent(node *corev1.Node) bool { return ReadSwitch(node.Annotations, AnnotationUrgent) == On }
 
-// IsUrgent reports whether the annotation or a trigger says so. The removal may be nil.
-func (r *Removal) IsUrgent(node *corev1.Node) bool { return Urgent(node) || (r != nil && r.Urgent) }
+// IsUrgent reports whether the annotation or a trigger says so, or there is nothing left to pace. The removal may be nil.
+func (r *Removal) IsUrgent(node *corev1.Node) bool {
+	return Urgent(node) || (r != nil && (r.Urgent || r.EndedByOthers))
+}
 
 // ClearUrgency removes the annotations that hurry a removal, so that they do not lie in wait for the next.
 func ClearUrgency(node *corev1.Node) {

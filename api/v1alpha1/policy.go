@@ -84,7 +84,7 @@ type TerminationPolicySpec struct {
 //
 // +kubebuilder:object:generate=true
 type Settings struct {
-	// Provider terminates the machines: AWS, HTTP, or None, which only deletes the Node.
+	// Provider terminates the machines: AWS, ClusterAPI, HTTP, or None, which only deletes the Node.
 	// +kubebuilder:default=None
 	// +optional
 	Provider ProviderName `json:"provider,omitempty"`
@@ -157,15 +157,16 @@ const (
 
 // ProviderName names a way to terminate machines.
 //
-// +kubebuilder:validation:Enum=None;AWS;HTTP
+// +kubebuilder:validation:Enum=None;AWS;HTTP;ClusterAPI
 type ProviderName string
 
 // The providers.
 const (
 	// ProviderNone only deletes the Node, and leaves the machine running.
-	ProviderNone ProviderName = "None"
-	ProviderAWS  ProviderName = "AWS"
-	ProviderHTTP ProviderName = "HTTP"
+	ProviderNone       ProviderName = "None"
+	ProviderAWS        ProviderName = "AWS"
+	ProviderHTTP       ProviderName = "HTTP"
+	ProviderClusterAPI ProviderName = "ClusterAPI"
 )
 
 // OrNone fills in the default.

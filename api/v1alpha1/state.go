@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,6 +111,8 @@ type Removal struct {
 	JustJoined string `json:"justJoined,omitempty"`
 	// FailedReplacement is set if the node came to replace another, and does not work.
 	FailedReplacement bool `json:"failedReplacement,omitempty"`
+	// EndedByOthers is set if someone else had drained the node, and begun to terminate its machine.
+	EndedByOthers bool `json:"endedByOthers,omitempty"`
 	// TakenOverBy is set once another machine has been seen behind the Node. It stops the removal.
 	TakenOverBy *MachineIdentity `json:"takenOverBy,omitempty"`
 	// Refused is the last refusal that lifted a commit, and Refusals counts them.
@@ -153,12 +156,24 @@ type Refusal struct {
 	Message string `json:"message"`
 	// RetryAt is when the provider is next called.
 	RetryAt time.Time `json:"retryAt"`
+	// Retained is set if the machine has left its group, and is kept until a person ends it.
+	Retained bool `json:"retained,omitempty"`
 }
 
 // Records are what Sundown has stored on a Node.
 type Records struct {
 	State  State
 	Commit *Commit
+}
+
+// MachineRetained reports whether the node's provider has said so. Its removal then counts as over, for slots and for rolls.
+func MachineRetained(node *corev1.Node) bool {
+	if !strings.Contains(node.Annotations[AnnotationState]+node.Annotations[AnnotationCommit], `"retained"`) {
+		return false // which saves reading the records at every event of every node
+	}
+	records, _ := ReadRecords(node) // an unreadable record says nothing
+	removal, commit := records.State.Removal, records.Commit
+	return (removal != nil && removal.Refused.Retained) || (commit != nil && commit.Refusal != nil && commit.Refusal.Retained)
 }
 
 // ReadRecords loads both records. Its error wraps ErrForeignRecord only if that is all that is wrong.

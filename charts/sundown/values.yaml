@@ -41,6 +41,12 @@ providers:
     # Turns the provider on, for instances tagged kubernetes.io/cluster/NAME.
     clusterName: ""
     region: ""
+  clusterAPI:
+    # Turns the provider on, for the Machines of this Cluster object.
+    clusterName: ""
+    namespace: default
+    # A Secret in the release's namespace, whose key kubeconfig reaches the management cluster. Empty means this cluster.
+    kubeconfigSecret: ""
   http:
     # Turns the provider on.
     url: ""

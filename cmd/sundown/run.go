@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -31,11 +32,9 @@ import (
 )
 
 func run(ctx context.Context, f flags) error {
-	providers, err := f.providers.build(ctx)
-	if err != nil {
-		return err
-	}
-	config, err := loadConfig(f.kubeconfig)
+	config, configErr := loadConfig(f.kubeconfig)
+	providers, err := f.providers.build(ctx, cmp.Or(config, &rest.Config{}))
+	err = cmp.Or(err, configErr)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -39,11 +40,12 @@ func followProviderAnswer(in input) outcome {
 		return machineTerminated(in)
 	}
 	// A provider refuses to read only a machine that still runs, so that is as definite a no.
-	if !provider.IsRefusal(last.Err) || !in.Reports[TerminateMachine].Out.IsZero() {
+	answer, refused := errors.AsType[*provider.Refusal](last.Err)
+	if !refused || !in.Reports[TerminateMachine].Out.IsZero() {
 		return outcome{}
 	}
 	// A refusal closes the commit to new calls. It can be lifted once the earlier ones, anybody's, have ended.
-	refusal := &v1alpha1.Refusal{Message: text.Clip(text.Line(last.Err.Error()), 500), RetryAt: in.timestamp().Add(callsEndWithin)}
+	refusal := &v1alpha1.Refusal{Message: text.Clip(text.Line(last.Err.Error()), 500), RetryAt: in.timestamp().Add(callsEndWithin), Retained: answer.Retained}
 	if kind == TerminateMachine && in.CommittedHere && last.Calls == 1 && !in.reached(in.commit.At.Add(soleCallerFor)) {
 		refusal.RetryAt = in.timestamp()
 	}
@@ -127,7 +129,8 @@ func liftCommitIfMachineRuns(in input) outcome {
 
 func countRefusal(in input) outcome {
 	refusals := in.state.Removal.Refusals
-	refused := v1alpha1.Refusal{Message: in.commit.Refusal.Message, RetryAt: in.timestamp().Add(min(firstRetry<<min(refusals, 10), lastRetry))}
+	refused := *in.commit.Refusal
+	refused.RetryAt = in.timestamp().Add(min(firstRetry<<min(refusals, 10), lastRetry))
 	return edit(func(d *draft) { d.state.Removal.Refused, d.state.Removal.Refusals = refused, refusals+1 })
 }
 

@@ -34,7 +34,7 @@ func (in input) machineCall(kind Errand, commit v1alpha1.Commit, attempt time.Ti
 		Errand: kind, Provider: commit.Provider,
 		Stamp: fmt.Sprint(commit.Provider, commit.ProviderID, commit.Replace, identity, attempt.UnixMilli()),
 		Machine: provider.Machine{
-			Node: node.Name, UID: node.UID, Labels: node.Labels, ProviderID: commit.ProviderID, Replace: commit.Replace,
+			Node: node.Name, UID: node.UID, Labels: node.Labels, Annotations: node.Annotations, ProviderID: commit.ProviderID, Replace: commit.Replace,
 			SystemUUID: identity.SystemUUID, MachineID: identity.MachineID,
 			// No commit is made for a machine that has not been found.
 			Seen: in.commit != nil || in.state.Removal.MachineSeen == machineName(commit),
@@ -59,6 +59,15 @@ func (in input) providerChecks() []check {
 		slow:    fmt.Sprintf("provider %s is slow to say whether it can terminate the machine; check that it is reachable", commit.Provider),
 		passed:  edit(func(d *draft) { d.state.Removal.MachineSeen = machineName(commit) }),
 	}}
+}
+
+// noteEndedByOthers keeps another tool's rollout from waiting for a slot, or being owed a replacement that it has made already.
+func noteEndedByOthers(in input) outcome {
+	checks := in.providerChecks()
+	if len(checks) == 0 || in.result(checks[0].Call).State == provider.Running || !in.Node.Spec.Unschedulable || in.plan(in.Snapshot).Left() > 0 {
+		return outcome{}
+	}
+	return edit(func(d *draft) { d.state.Removal.EndedByOthers = true })
 }
 
 // pollMachine asks after the machine of a node that is not Ready, and returns ifGone if it has gone. Its pods

@@ -40,6 +40,7 @@ var stepsIn = map[statemachine.State][]step{
 		noteFailedReplacement,
 		waitForPreflight,
 		waitForChecks,
+		noteEndedByOthers,
 		waitForSlot,
 		checkRoom,
 		repeatOldChecks,

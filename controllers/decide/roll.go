@@ -58,7 +58,7 @@ func blockedByRoll(in input) outcome {
 
 // waitUntilInRoll keeps the machine until the policy's status has the node, since nothing else will say that it is missing.
 func waitUntilInRoll(in input) outcome {
-	if in.Policy == nil || !in.rollRequest().Joins(in.settings()) || roll.Recorded(in.Policy, in.Node, in.state.Removal) {
+	if in.Policy == nil || !in.rollRequest().Joins(in.settings()) || in.state.Removal.Refused.Retained || roll.Recorded(in.Policy, in.Node, in.state.Removal) {
 		return outcome{}
 	}
 	slowAt := in.state.Removal.DrainStarted.Add(recordIsSlow)

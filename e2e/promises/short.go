@@ -56,7 +56,7 @@ func checkRolls(record Record) (found []Violation) {
 
 func waitsForReplacement(node *corev1.Node, records v1alpha1.State) bool {
 	field, asked := records.Settings.WaitForReplacement, v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationWaitForReplacement)
-	exempt := v1alpha1.Urgent(node) || isScaleDown(node) || records.Removal.DrainOnly || records.Removal.Urgent ||
+	exempt := isScaleDown(node) || records.Removal.DrainOnly || records.Removal.IsUrgent(node) ||
 		records.Removal.FailedReplacement || records.Settings.AfterDelete == v1alpha1.AfterDeleteShrink
 	return !exempt && asked != v1alpha1.Off && ((field != nil && *field) || (field == nil && (asked == v1alpha1.On || records.Removal.Automatic)))
 }

@@ -78,3 +78,23 @@ func TestRemovalsOutlastTroubleAtAWS(t *testing.T) {
 	require.Contains(t, cloud.Calls(awstest.Terminate), []string{byHandID})
 	require.Zero(t, cloud.Instance(byHandID).Terminations)
 }
+
+func TestARetainedInstanceSaysSoAndFreesItsSlot(t *testing.T) {
+	c := e2e.Exclusive(t, onAWS(v1alpha1.AfterDeleteReplace), pacedAt("1"), waitsForReplacement(true))
+	cloud := awstest.Start(t)
+	c.RestartController("--aws-cluster-name=" + awstest.ClusterName)
+	cloud.SetGroup("workers", awstest.Group{Desired: 3, Hook: true})
+	retained, retainedID := fakeNode(c, cloud, awstest.InGroup("workers"))
+	next, nextID := fakeNode(c, cloud)
+	c.Delete(retained)
+	awaitTerminations(c, cloud, retainedID, 1)
+	c.Delete(next)
+
+	cloud.Edit(retainedID, func(i *awstest.Instance) { i.Lifecycle = "Terminating:Retained" })
+
+	c.AwaitBlocked(retained, v1alpha1.CauseProvider, "Terminating:Retained")
+	c.AwaitBlocked(next, v1alpha1.CauseReplacement, retained)
+	c.Node()
+	awaitTerminations(c, cloud, nextID, 1)
+	require.Equal(t, 1, cloud.Instance(retainedID).Terminations)
+}

@@ -20,7 +20,7 @@ type Request struct {
 func RequestOf(node *corev1.Node, removal *v1alpha1.Removal) Request {
 	reason := reasons.Of(removal)
 	return Request{
-		Exempt:    reason.Shrinks || !reason.Terminates || (removal != nil && removal.FailedReplacement),
+		Exempt:    reason.Shrinks || !reason.Terminates || (removal != nil && (removal.FailedReplacement || removal.EndedByOthers)),
 		ByDefault: reason.WaitsForReplacement,
 		Asked:     v1alpha1.ReadSwitch(node.Annotations, v1alpha1.AnnotationWaitForReplacement),
 	}

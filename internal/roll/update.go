@@ -87,7 +87,7 @@ func (a *account) inPolicy(node *corev1.Node) bool {
 
 func (a *account) gone(entry *v1alpha1.RolledNode) bool {
 	node := a.nodes[entry.UID]
-	return node == nil || v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminated
+	return node == nil || v1alpha1.PhaseOf(node) == v1alpha1.PhaseTerminated || v1alpha1.MachineRetained(node)
 }
 
 // noteMembers counts the nodes that wait, and gives each that has started an entry.
@@ -105,7 +105,7 @@ func (a *account) noteMembers() {
 		case entry != nil && v1alpha1.Committed(node): // what the commit went by stands
 		case entry != nil:
 			entry.NeedsReplacement, entry.RollBy, entry.Trigger = request.Waits(settings), group, reasons.Of(removal).TriggerName()
-		case !a.inPolicy(node) || !request.Joins(settings):
+		case !a.inPolicy(node) || !request.Joins(settings) || v1alpha1.MachineRetained(node):
 		case phase == v1alpha1.PhaseTerminable:
 			a.Waiting++
 			unfinished[group] = true

@@ -23,6 +23,8 @@ type membership struct {
 	group string
 	// leaving covers the wait for lifecycle hooks, during which EC2 still says "running".
 	leaving bool
+	// warm is set for an instance in the group's warm pool, and retained for one that a lifecycle policy has kept from terminating.
+	warm, retained bool
 }
 
 type groupSize struct{ desired, minimum int32 }
@@ -47,11 +49,12 @@ func (a *groupAPI) describeMembers(ctx context.Context, ids []string) (map[strin
 			return nil, err
 		}
 		for _, member := range page.AutoScalingInstances {
-			stage, _, _ := strings.Cut(strings.TrimPrefix(sdk.ToString(member.LifecycleState), "Warmed:"), ":")
-			if state := types.LifecycleState(stage); state != types.LifecycleStateDetached {
+			lifecycle, warm := strings.CutPrefix(sdk.ToString(member.LifecycleState), "Warmed:")
+			stage, step, _ := strings.Cut(lifecycle, ":")
+			if state, retained := types.LifecycleState(stage), step == "Retained"; state != types.LifecycleStateDetached {
 				found[sdk.ToString(member.InstanceId)] = membership{
-					group:   sdk.ToString(member.AutoScalingGroupName),
-					leaving: state == types.LifecycleStateTerminating || state == types.LifecycleStateTerminated,
+					group: sdk.ToString(member.AutoScalingGroupName), warm: warm, retained: retained,
+					leaving: !retained && (state == types.LifecycleStateTerminating || state == types.LifecycleStateTerminated),
 				}
 			}
 		}

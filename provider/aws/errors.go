@@ -15,6 +15,8 @@ import (
 const (
 	codeProtected    = "OperationNotPermitted"
 	codeUnauthorized = "UnauthorizedOperation"
+	codeAuthFailure  = "AuthFailure"
+	codeNotFound     = "InvalidInstanceID.NotFound"
 	codeValidation   = "ValidationError"
 	codeAccessDenied = "AccessDenied"
 )

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/provider"
 )
 
@@ -26,15 +27,20 @@ type target struct {
 // locate finds the machine's instance. It returns a Refusal if there is none that is this node's.
 func (p *Provider) locate(ctx context.Context, machine provider.Machine) (target, error) {
 	id, err := instanceID(machine.ProviderID)
+	if kind := machine.Labels["eks.amazonaws.com/compute-type"]; err != nil && (kind == "fargate" || kind == "hybrid") {
+		return target{}, refuse("the node's compute type is %s, so it has no instance; leave it out of the policy, or use another provider", kind)
+	}
 	if err != nil {
 		return target{}, err
 	}
-	instance, err := p.ec2.instances.do(ctx, id)
+	instance, err := p.ec2.find(ctx, id)
 	switch {
 	case err != nil:
 		return target{}, err
 	case instance == nil && !machine.Seen:
-		return target{}, refuse("instance %s is not in region %s of the controller's account; unless it is brand new, check AWS_REGION and the role", id, p.region)
+		return target{}, refuse("EC2 does not list instance %s in region %s of the controller's account; check AWS_REGION and the role; "+
+			"if it was terminated over an hour ago, EC2 has forgotten it, so remove the Node: kubectl annotate node %s %s=true, and delete it again",
+			id, p.region, machine.Node, v1alpha1.AnnotationUnmanaged)
 	case instance == nil && p.absences.note(id) < propagationDelay:
 		return target{}, fmt.Errorf("EC2 no longer lists instance %s, which counts as gone once that has lasted %s", id, propagationDelay)
 	case instance == nil:
@@ -54,6 +60,12 @@ func (p *Provider) locate(ctx context.Context, machine provider.Machine) (target
 		return target{}, err
 	case member.leaving:
 		return target{id: id, state: provider.Terminating}, nil
+	case member.retained:
+		return target{}, &provider.Refusal{Retained: true, Message: fmt.Sprintf(
+			"instance %s is Terminating:Retained, so group %s keeps it until someone terminates it again; when you no longer need it: "+
+				"aws autoscaling terminate-instance-in-auto-scaling-group --instance-id %[1]s --no-should-decrement-desired-capacity", id, member.group)}
+	case member.warm:
+		return target{}, refuse("instance %s is in the warm pool of group %s, which does not give up a chosen instance; keep warm instances from joining the cluster", id, member.group)
 	}
 	return target{id: id, state: provider.Running, group: member.group}, nil
 }

@@ -71,12 +71,12 @@ func (p *Provider) Check(ctx context.Context, machine provider.Machine) (provide
 	return provider.Running, nil
 }
 
-// Status reports Running for whatever is not known to be this node's instance.
+// Status reports Running for whatever is not known to be this node's instance. It refuses one that is retained.
 func (p *Provider) Status(ctx context.Context, machine provider.Machine) (provider.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, provider.CallTimeout)
 	defer cancel()
 	target, err := p.locate(ctx, machine)
-	if provider.IsRefusal(err) {
+	if refusal, refused := errors.AsType[*provider.Refusal](err); refused && !refusal.Retained {
 		return provider.Running, nil
 	}
 	return target.state, err

@@ -144,3 +144,40 @@ func TestAGroupAtItsMinimumCanReplaceButNotShrink(t *testing.T) {
 		require.Equal(t, 2, w.Desired("workers"))
 	})
 }
+
+func TestAWarmInstanceIsRefusedAndARetainedOneIsNotTerminatedAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, w world) {
+		w.SetGroup("workers", awstest.Group{Desired: 3})
+		for lifecycle, cause := range map[string]string{
+			"Warmed:Running": "warm pool", "Warmed:Pending:Wait": "warm pool", "Terminating:Retained": "terminates it again", "Warmed:Terminating:Retained": "terminates it again",
+		} {
+			machine := machineOf(w.Launch(awstest.InGroup("workers"), func(i *awstest.Instance) { i.Lifecycle = lifecycle }))
+			w.requireRefusal(w.Check, machine, cause)
+			w.requireRefusal(w.Terminate, machine, cause)
+		}
+		require.Empty(t, w.Calls(awstest.TerminateMember))
+	})
+}
+
+func TestAnInstanceThatEC2HasForgottenSaysHowToRemoveItsNode(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		machine := machineOf(w.Launch(func(i *awstest.Instance) { i.Unlisted = true }))
+		machine.Seen = false
+		w.requireRefusal(w.Check, machine, "terminated over an hour ago")
+		w.requireRefusal(w.Check, machine, "kubectl annotate node "+machine.Node+" sundown.dev/unmanaged=true")
+	})
+}
+
+func TestADisruptedZoneHoldsUpOnlyItsOwnNodes(t *testing.T) {
+	simulate(t, func(t *testing.T, w world) {
+		fleet := w.fleet(20)
+		w.Disrupt(fleet[0].Zone)
+
+		failed := w.callAll(w.Terminate, fleet, 0)
+
+		for _, i := range fleet {
+			require.Equal(t, i.Zone == fleet[0].Zone, failed[i.ID] != nil, "%s: %v", i.ID, failed[i.ID])
+			require.False(t, provider.IsRefusal(failed[i.ID]))
+		}
+	})
+}

@@ -276,12 +276,13 @@ spec:
                 type: integer
               provider:
                 default: None
-                description: 'Provider terminates the machines: AWS, HTTP, or None,
-                  which only deletes the Node.'
+                description: 'Provider terminates the machines: AWS, ClusterAPI, HTTP,
+                  or None, which only deletes the Node.'
                 enum:
                 - None
                 - AWS
                 - HTTP
+                - ClusterAPI
                 type: string
               rollBy:
                 description: |-

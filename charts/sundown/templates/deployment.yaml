@@ -1,6 +1,7 @@
 {{- $aws := .Values.providers.aws }}
 {{- $http := .Values.providers.http }}
-{{- $secrets := dict "provider-ca" $http.caSecret "provider-token" $http.tokenSecret }}
+{{- $capi := .Values.providers.clusterAPI | default dict }}
+{{- $secrets := dict "cluster-api" $capi.kubeconfigSecret "provider-ca" $http.caSecret "provider-token" $http.tokenSecret }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -67,6 +68,13 @@ spec:
             {{- end }}
             {{- with $aws.clusterName }}
             - {{ print "--aws-cluster-name=" . | quote }}
+            {{- end }}
+            {{- with $capi.clusterName }}
+            - {{ print "--cluster-api-cluster-name=" . | quote }}
+            - {{ print "--cluster-api-namespace=" ($capi.namespace | default "default") | quote }}
+            {{- end }}
+            {{- if $capi.kubeconfigSecret }}
+            - --cluster-api-kubeconfig=/etc/sundown/cluster-api/kubeconfig
             {{- end }}
             {{- with $http.url }}
             - {{ print "--http-provider-url=" . | quote }}

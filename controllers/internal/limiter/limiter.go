@@ -91,7 +91,7 @@ func (l *Limiter) ClaimSlot(ctx context.Context, node *corev1.Node, settings v1a
 	l.update(node, func(e *entry) {
 		unseen := slices.DeleteFunc(draining, func(n metav1.PartialObjectMetadata) bool {
 			seen := l.entries[n.Name]
-			return seen != nil && seen.policy == e.policy && seen.holds(drainNode)
+			return seen != nil && seen.policy == e.policy && (seen.holds(drainNode) || seen.retained)
 		})
 		count := len(unseen)
 		if e.group != "" && slices.ContainsFunc(unseen, func(n metav1.PartialObjectMetadata) bool { return roll.GroupOf(n.Labels, false, settings) != e.group }) {

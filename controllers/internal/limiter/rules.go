@@ -74,7 +74,7 @@ func (a action) order(x, y *entry) int {
 // holds reports whether the node counts against the action's limit.
 func (e *entry) holds(a action) bool {
 	started := e.draining || e.granted[drainNode] || (e.terminable && !e.Blocked && !e.waitsForSlot)
-	return e.granted[a] || [actionCount]bool{drainNode: e.cordoned, sealNode: e.sealed, movePods: e.movesPods() && started}[a]
+	return e.granted[a] || [actionCount]bool{drainNode: e.cordoned && !e.retained, sealNode: e.sealed, movePods: e.movesPods() && started}[a]
 }
 
 // queued reports whether later nodes wait behind this one. A node is in the queue for a slot from its

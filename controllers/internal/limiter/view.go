@@ -36,7 +36,7 @@ type entry struct {
 	request               roll.Request
 	created, since        time.Time
 
-	terminable, draining, cordoned, sealed, urgent, urgentTrigger, verifying, takenOver, ready, schedulable bool
+	terminable, draining, cordoned, sealed, urgent, urgentTrigger, verifying, takenOver, retained, ready, schedulable bool
 	// selectedBy, class and triggerIndex are what the policies make of it.
 	selectedBy   string
 	class        health.Class
@@ -63,6 +63,7 @@ func entryOf(node *corev1.Node, last *entry) *entry {
 		draining:   state.Phase == v1alpha1.PhaseDraining, sealed: v1alpha1.Sealed(node), urgent: state.Removal.IsUrgent(node),
 		// After a cancel, the slot is free once the node has been put back.
 		cordoned: phase.Disruptive() || state.Phase.Disruptive(),
+		retained: v1alpha1.MachineRetained(node),
 	}
 	// Beside another reason, a request is only the note of a delete that may yet be denied.
 	if state.Request != nil && (state.Removal == nil || v1alpha1.ReasonOf(node) == v1alpha1.ReasonRequested) {

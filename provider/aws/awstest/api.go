@@ -44,6 +44,9 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	keys := list(r.PostForm, op.keys)
+	if action == Describe && len(keys) == 0 {
+		keys = list(r.PostForm, "InstanceId")
+	}
 	fault, before := c.arrive(action, keys)
 	if before != nil {
 		before()
@@ -108,10 +111,16 @@ func (c *Cloud) listed(id string) *Instance {
 	return nil
 }
 
-func (c *Cloud) describe(ids []string, _ url.Values) (string, *failure) {
+func (c *Cloud) describe(ids []string, form url.Values) (string, *failure) {
 	var items []string
+	byID := len(list(form, "InstanceId")) > 0
 	for _, id := range ids {
-		if i := c.listed(id); i != nil {
+		switch i := c.listed(id); {
+		case c.disrupted != "" && (!byID || (i != nil && i.Zone == c.disrupted)):
+			return "", &failure{http.StatusServiceUnavailable, "Unavailable", "a zone is disrupted"}
+		case i == nil && byID:
+			return "", rejection("InvalidInstanceID.NotFound", "no instance "+id)
+		case i != nil:
 			var tags string
 			if i.Tag != "" {
 				tags = element("tagSet", element("item", leaf("key", i.Tag), leaf("value", "owned")))
@@ -173,7 +182,7 @@ func (c *Cloud) describeMembers(ids []string, _ url.Values) (string, *failure) {
 				state = "Terminating:Wait"
 			}
 		}
-		members = append(members, element("member", leaf("InstanceId", id), leaf("AutoScalingGroupName", i.Group), leaf("LifecycleState", state)))
+		members = append(members, element("member", leaf("InstanceId", id), leaf("AutoScalingGroupName", i.Group), leaf("LifecycleState", cmp.Or(i.Lifecycle, state))))
 	}
 	return element("AutoScalingInstances", members...), nil
 }

@@ -52,6 +52,8 @@ type Instance struct {
 	Denied bool
 	// Unlisted hides it from EC2's API.
 	Unlisted bool
+	// Lifecycle, if set, is its state in its group, such as Warmed:Running.
+	Lifecycle string
 	// Ignores is how many more calls to terminate it are accepted to no effect.
 	Ignores int
 	// Terminations counts the accepted calls.
@@ -96,6 +98,7 @@ type Cloud struct {
 	before         map[Action]func()
 	calls          map[Action][][]string
 	overruns       int
+	disrupted      string
 }
 
 // New returns an empty cloud.
@@ -188,6 +191,13 @@ func (c *Cloud) Desired(group string) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.groups[group].Desired
+}
+
+// Disrupt makes DescribeInstances fail, unless it names only instances in other zones.
+func (c *Cloud) Disrupt(zone string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.disrupted = zone
 }
 
 // Inject queues one fault for each of the action's next calls.
