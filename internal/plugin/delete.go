@@ -20,6 +20,7 @@ import (
 type deleteOptions struct {
 	now, wait, replacement bool
 	timeout                time.Duration
+	script                 *scriptOptions
 }
 
 func (a *app) delete() *cobra.Command {
@@ -43,7 +44,7 @@ func (a *app) delete() *cobra.Command {
 				annotations[v1alpha1.AnnotationWaitForReplacement] = strconv.FormatBool(o.replacement)
 			}
 			return a.follow(cmd.Context(), args, followOptions{
-				goal: untilPhase(""), timeout: o.timeout, noWait: !o.wait, replacements: o.replacement,
+				goal: untilPhase(""), timeout: o.timeout, noWait: !o.wait, replacements: o.replacement, script: o.script,
 				request: func(ctx context.Context, c *cluster, node *corev1.Node, all []*corev1.Node) error {
 					return c.request(ctx, node, annotations, deleteOptionsFor(node, all))
 				},
@@ -56,6 +57,7 @@ func (a *app) delete() *cobra.Command {
 	cmd.Flags().BoolVar(&o.replacement, "wait-for-replacement", false,
 		"Keep each node's slot until a new node is Ready, and return only then; =false overrides a policy that waits")
 	timeoutFlag(cmd, &o.timeout)
+	o.script = scriptFlags(cmd)
 	return cmd
 }
 

@@ -11,12 +11,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/await"
+	"github.com/sundown-dev/sundown/internal/text"
 )
 
 // followOptions holds what the verbs that wait have in common.
 type followOptions struct {
 	goal goal
+	// phase is the one that wait's goal stands for, if any.
+	phase v1alpha1.Phase
+	// script is nil for the verbs without those flags.
+	script *scriptOptions
 	// verb names what is asked for, if that is no removal. The nodes then have to exist, and to stay.
 	verb string
 	// afterReboot is set if every node has to restart before any request is made.
@@ -32,6 +38,17 @@ type followOptions struct {
 func (f followOptions) what() string { return cmp.Or(f.verb, "removal") }
 
 func (a *app) follow(ctx context.Context, args []string, f followOptions) error {
+	report := &followReport{Nodes: []followResult{}}
+	if f.script == nil || !f.script.output.structured() {
+		return a.followInto(ctx, args, f, report)
+	}
+	progress := *a
+	progress.Out = a.ErrOut
+	err := progress.followInto(ctx, args, f, report)
+	return cmp.Or(encode(a.Out, f.script.output, *report), err)
+}
+
+func (a *app) followInto(ctx context.Context, args []string, f followOptions, report *followReport) error {
 	if f.timeout < 0 {
 		return fmt.Errorf("--timeout is %s, and cannot be negative", f.timeout)
 	}
@@ -43,9 +60,14 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	if err != nil {
 		return err
 	}
-	if f.verb != "" && (len(missing) > 0 || len(nodes) == 0) {
+	if f.script != nil {
+		nodes, missing, err = a.narrow(f.script, nodes, missing)
+	} else {
 		// A script would otherwise go on to restart a machine that was never drained.
-		return cmp.Or(notFound(missing), errors.New("no node matches the selector"))
+		err = requireAll(nodes, missing)
+	}
+	if report.addMissing(missing); err != nil {
+		return err
 	}
 	a.warnIfNone(nodes, missing)
 	for _, name := range missing {
@@ -65,7 +87,11 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	if err != nil {
 		return err
 	}
+	defer report.addFollowed(t)
 	defer w.Stop()
+	if f.request == nil && f.phase != v1alpha1.PhaseUnderutilized {
+		a.warnOfNodesThatStay(nodes)
+	}
 	if c.knownLeaderless(ctx) {
 		printLine(a.ErrOut, "Warning: "+noLeader)
 	}
@@ -73,21 +99,22 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	if f.request != nil && !f.noWait && len(nodes) > 1 {
 		printLine(a.ErrOut, fmt.Sprintf("Requesting the %s of %d nodes", f.what(), len(nodes)))
 	}
-	failed := each(nodes, func(node *corev1.Node) error {
+	refused := each(nodes, func(node *corev1.Node) error {
 		if f.request == nil {
 			return nil
 		}
 		err := f.request(ctx, c, node, nodes)
 		if err != nil {
 			t.drop(node)
+			report.addFailed(node, err)
 		} else if f.noWait {
 			printLine(a.Out, "node/"+node.Name+" "+f.what()+" requested")
 		}
 		return err
 	})
 	// The others may take hours, so report failures now. After Ctrl-C, they show which nodes were not requested.
-	if failed != nil {
-		a.printError(failed)
+	if refused != nil {
+		a.printError(refused)
 	}
 	if len(t.followed) == 0 && ctx.Err() == nil {
 		return exit(ExitError)
@@ -97,10 +124,22 @@ func (a *app) follow(ctx context.Context, args []string, f followOptions) error 
 	switch {
 	case err != nil:
 		return err
-	case failed != nil && code != ExitInterrupted:
+	case refused != nil && code != ExitInterrupted:
 		return exit(ExitError)
 	}
 	return exit(code)
+}
+
+func (a *app) warnOfNodesThatStay(nodes []*corev1.Node) {
+	var names []string
+	for _, node := range nodes {
+		if !isLeaving(node) && !metav1.HasAnnotation(node.ObjectMeta, v1alpha1.AnnotationMaintenance) {
+			names = append(names, node.Name)
+		}
+	}
+	if len(names) > 0 {
+		printLine(a.ErrOut, "Warning: nobody has asked for the removal of node "+text.List(names, 5)+"; waiting in case somebody does")
+	}
 }
 
 func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[client.Object], t *tracker, f followOptions) (ExitCode, error) {
@@ -124,7 +163,10 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 		}
 	}
 
-	switch gone := t.deletedNodes(); {
+	switch gone, early, idle := t.deletedNodes(), t.deletedBefore(f.phase), f.request == nil && !t.anyUnderWay(); {
+	case ctx.Err() != nil && idle:
+		printLine(a.ErrOut, "Stopped watching. No removal is under way.")
+		return ExitInterrupted, nil
 	case ctx.Err() != nil && f.verb != "":
 		printLine(a.ErrOut, "Stopped watching. The "+f.verb+" continues; see kubectl sundown status.")
 		return ExitInterrupted, nil
@@ -133,8 +175,14 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 	case ctx.Err() != nil:
 		printLine(a.ErrOut, "Stopped watching. The removal continues: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
 		return ExitInterrupted, nil
+	case early != nil:
+		return ExitError, early
 	case errors.Is(err, context.DeadlineExceeded):
-		printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The %s continues.", f.timeout, f.what()))
+		line := fmt.Sprintf("Timed out after %s.", f.timeout)
+		if !idle {
+			line += " The " + f.what() + " continues."
+		}
+		printLine(a.ErrOut, line)
 		for _, line := range t.describeRemaining() {
 			printLine(a.ErrOut, line)
 		}

@@ -39,7 +39,7 @@ func (f *format) Set(value string) error {
 
 func (f *format) structured() bool { return f.chosen == "json" || f.chosen == "yaml" }
 
-func encode[T statusReport | nodeStatus | planReport | scaleDownReport | triggerReport](w io.Writer, f *format, value T) error {
+func encode[T statusReport | nodeStatus | planReport | scaleDownReport | triggerReport | followReport](w io.Writer, f *format, value T) error {
 	data, err := json.MarshalIndent(value, "", "    ")
 	if data = append(data, '\n'); err == nil && f.chosen == "yaml" {
 		data, err = yaml.JSONToYAML(data)

@@ -45,11 +45,14 @@ func (a *app) plan() *cobra.Command {
 	scaleDown := cmd.Flags().Bool("scale-down", false, "Show which underutilized nodes would go, in what order, and why the others stay")
 	triggerName := cmd.Flags().String("trigger", "", "Show which nodes the trigger of that `name` matches, and in what order they would go")
 	files := cmd.Flags().StringArrayP("filename", "f", nil, "Show what the triggers of the policies in that `file` would do if it were applied; - is the standard input")
+	exitCode := cmd.Flags().Bool("exit-code", false, "Exit 4 if a node is unmanaged or would block, or its pods would not fit elsewhere")
 	ofTriggers := func() bool { return cmd.Flags().Changed("trigger") || len(*files) > 0 }
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case cmd.Flags().Changed("trigger") && v1alpha1.Normalize(*triggerName) == "":
 			return errors.New("--trigger needs the name of a trigger")
+		case *exitCode && (ofTriggers() || *scaleDown):
+			return errors.New("--exit-code judges the nodes that you name or select; leave out --scale-down, --trigger and -f")
 		case ofTriggers() && (*scaleDown || cmd.Flags().Changed("deadline")):
 			return errors.New("--trigger and -f plan triggers, which have deadlines of their own; leave out --scale-down and --deadline")
 		case ofTriggers():
@@ -71,13 +74,13 @@ func (a *app) plan() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.runPlan(cmd.Context(), args, annotations, output)
+		return a.runPlan(cmd.Context(), args, annotations, output, *exitCode)
 	}
 	return cmd
 }
 
 // runPlan plans as if the nodes had the annotations.
-func (a *app) runPlan(ctx context.Context, args []string, annotations map[string]string, output *format) error {
+func (a *app) runPlan(ctx context.Context, args []string, annotations map[string]string, output *format, exitCode bool) error {
 	c, selected, err := a.open(args)
 	if err != nil {
 		return err
@@ -100,8 +103,18 @@ func (a *app) runPlan(ctx context.Context, args []string, annotations map[string
 		}
 		return err
 	})
+	err = errors.Join(a.printPlans(report, output), err, notFound(missing))
+	if err == nil && exitCode && slices.ContainsFunc(report.Nodes, nodePlan.troubled) {
+		return exit(ExitWouldBlock)
+	}
+	return err
+}
+
+func (p nodePlan) troubled() bool { return p.Unmanaged != "" || len(p.Blockers) > 0 || !p.Fits }
+
+func (a *app) printPlans(report planReport, output *format) (err error) {
 	if output.structured() {
-		return errors.Join(encode(a.Out, output, report), err, notFound(missing))
+		return encode(a.Out, output, report)
 	}
 	for i, plan := range report.Nodes {
 		if i > 0 {
@@ -109,7 +122,7 @@ func (a *app) runPlan(ctx context.Context, args []string, annotations map[string
 		}
 		err = errors.Join(err, a.printPlan(plan))
 	}
-	return errors.Join(err, notFound(missing))
+	return err
 }
 
 // modelWithout is the cluster as if all these nodes were leaving, so that none counts on another's free capacity.

@@ -24,6 +24,7 @@ const (
 	ExitError       ExitCode = 1
 	ExitCancelled   ExitCode = 2
 	ExitTimeout     ExitCode = 3
+	ExitWouldBlock  ExitCode = 4
 	ExitInterrupted ExitCode = 130
 )
 

@@ -20,6 +20,10 @@ const (
 	reached   outcome = "reached"
 	deleted   outcome = "deleted"
 	cancelled outcome = "cancelled"
+	// Only -o prints these.
+	absent     outcome = "notFound"
+	failed     outcome = "failed"
+	unfinished outcome = "unfinished"
 )
 
 // followed is one Node, by UID.
@@ -38,14 +42,22 @@ type goal func(f *followed, wasLeaving bool) outcome
 // untilPhase waits for that phase or a later one or, if it is empty, until the Node is deleted.
 func untilPhase(wanted v1alpha1.Phase) goal {
 	return func(f *followed, wasLeaving bool) outcome {
-		switch order := v1alpha1.Phases(); {
+		switch {
 		case wasLeaving && !f.leaving:
 			return cancelled
-		case wanted != "" && slices.Index(order, v1alpha1.PhaseOf(f.node)) >= slices.Index(order, wanted):
+		case wanted != "" && hasReached(f.node, wanted):
 			return reached
 		}
 		return ""
 	}
+}
+
+func hasReached(node *corev1.Node, wanted v1alpha1.Phase) bool {
+	return slices.Index(v1alpha1.Phases(), v1alpha1.PhaseOf(node)) >= slices.Index(v1alpha1.Phases(), wanted)
+}
+
+func isLeaving(node *corev1.Node) bool {
+	return v1alpha1.PhaseOf(node).Leaving() || node.DeletionTimestamp != nil || v1alpha1.Committed(node)
 }
 
 // tracker observes events and tells a display each node's progress.
@@ -80,9 +92,13 @@ func (t *tracker) startDisplay(d display) {
 }
 
 func (t *tracker) show(f *followed) {
+	t.display.update(progress{nodeStatus: t.statusOf(f), outcome: f.outcome})
+}
+
+func (t *tracker) statusOf(f *followed) nodeStatus {
 	status := t.describe(f.node)
 	status.Deleted = f.outcome == deleted
-	t.display.update(progress{nodeStatus: status, outcome: f.outcome})
+	return status
 }
 
 func (t *tracker) observe(e event) {
@@ -117,9 +133,8 @@ func (f *followed) isSubjectOf(e *corev1.Event) bool {
 }
 
 func (f *followed) advance(node *corev1.Node, gone bool, goal goal) {
-	phase, wasLeaving := v1alpha1.PhaseOf(node), f.leaving
-	f.node, f.seen = node, true
-	f.leaving = phase.Leaving() || node.DeletionTimestamp != nil || v1alpha1.Committed(node)
+	wasLeaving := f.leaving
+	f.node, f.seen, f.leaving = node, true, isLeaving(node)
 	if f.outcome = deleted; !gone {
 		f.outcome = goal(f, wasLeaving)
 	}
@@ -137,6 +152,20 @@ func (t *tracker) deletedNodes() (nodes []*corev1.Node) {
 		}
 	}
 	return nodes
+}
+
+// deletedBefore fails for each Node that somebody deleted short of the phase, which may have left its pods running.
+func (t *tracker) deletedBefore(phase v1alpha1.Phase) error {
+	return each(t.deletedNodes(), func(node *corev1.Node) error {
+		if phase == "" || hasReached(node, phase) {
+			return nil
+		}
+		return fmt.Errorf("it was deleted before it was seen to be %s; check its machine and its pods", phase)
+	})
+}
+
+func (t *tracker) anyUnderWay() bool {
+	return slices.ContainsFunc(t.followed, func(f *followed) bool { return f.outcome == "" && f.leaving })
 }
 
 func (t *tracker) anyCancelled() bool {

@@ -32,7 +32,7 @@ func (a *app) wait() *cobra.Command {
 			case phase == "deleted" || phase == "delete": // the second is kubectl wait's word
 				f.goal = untilPhase("")
 			case slices.Contains(v1alpha1.Phases(), phase):
-				f.goal = untilPhase(phase)
+				f.goal, f.phase = untilPhase(phase), phase
 			default:
 				return fmt.Errorf("--for=%q: choose from %v", goal, goals)
 			}
@@ -42,6 +42,7 @@ func (a *app) wait() *cobra.Command {
 	cmd.Flags().StringVar(&goal, "for", "deleted", "The `phase` to wait for; a later one counts too")
 	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(goals, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	timeoutFlag(cmd, &f.timeout)
+	f.script = scriptFlags(cmd)
 	return cmd
 }
 
