@@ -24,6 +24,7 @@ func (s hostSet) set(h int, member bool) {
 
 // keep, addAll and removeAll change s, and return it.
 func (s hostSet) keep(other hostSet) hostSet {
+	other = other[:len(s)] // which spares the loop its bounds checks
 	for i := range s {
 		s[i] &= other[i]
 	}

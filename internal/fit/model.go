@@ -31,7 +31,9 @@ type Model struct {
 	topologies map[string]*topology
 	resources  map[corev1.ResourceName]*resourceColumn
 	kinds      map[*shape]*kind
-	related    *relations
+	// allKinds has them in the order in which they were made, which is far quicker to walk than the map.
+	allKinds []*kind
+	related  *relations
 	// waiting keeps the answers of othersWaiting.
 	waiting map[bool][]group
 
@@ -118,7 +120,7 @@ func (m *Model) kindOf(s *shape) *kind {
 	k := m.kinds[s]
 	if k == nil {
 		k = &kind{shape: s}
-		m.kinds[s] = k
+		m.kinds[s], m.allKinds = k, append(m.allKinds, k)
 	}
 	return k
 }

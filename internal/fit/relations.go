@@ -2,17 +2,22 @@ package fit
 
 import (
 	"maps"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/selection"
 )
 
 // relations finds pods by their labels. It takes a look at every pod, so it is made only for a question that needs it.
 type relations struct {
-	all, withPorts []*kind
-	byLabel        map[[2]string][]*kind
+	withPorts []*kind
+	byLabel   map[label][]*kind
 	// selected keeps the answers of matching.
 	selected map[string][]*kind
 }
+
+type label = unique.Handle[[2]string]
+
+func labelOf(key, value string) label { return unique.Make([2]string{key, value}) }
 
 // repulsion is an anti-affinity term, and the kinds that have it.
 type repulsion struct {
@@ -41,14 +46,14 @@ func (m *Model) relate() *relations {
 			m.kindOf(p.shape).unplaced++
 		}
 	}
-	r := &relations{all: make([]*kind, 0, len(m.kinds)), byLabel: make(map[[2]string][]*kind, len(m.kinds)), selected: map[string][]*kind{}}
+	r := &relations{byLabel: make(map[label][]*kind, len(m.kinds)), selected: map[string][]*kind{}}
 	repulsions := map[[2]string]*repulsion{}
-	for _, k := range m.kinds {
-		if r.all = append(r.all, k); len(k.ports) > 0 {
+	for _, k := range m.allKinds {
+		if len(k.ports) > 0 {
 			r.withPorts = append(r.withPorts, k)
 		}
-		for key, value := range k.labels {
-			r.byLabel[[2]string{key, value}] = append(r.byLabel[[2]string{key, value}], k)
+		for _, l := range k.labelled {
+			r.byLabel[l] = append(r.byLabel[l], k)
 		}
 		for _, t := range k.repels {
 			id := [2]string{t.id, t.key}
@@ -74,13 +79,13 @@ func (m *Model) matching(t *term) []*kind {
 	if known {
 		return kinds
 	}
-	candidates := r.all
+	candidates := m.allKinds
 	requirements, _ := t.selector.Requirements()
 	for _, requirement := range requirements {
 		if op := requirement.Operator(); op == selection.In || op == selection.Equals {
 			var labelled []*kind
 			for value := range requirement.Values() {
-				labelled = append(labelled, r.byLabel[[2]string{requirement.Key(), value}]...)
+				labelled = append(labelled, r.byLabel[labelOf(requirement.Key(), value)]...)
 			}
 			if len(labelled) < len(candidates) {
 				candidates = labelled

@@ -15,7 +15,9 @@ import (
 type shape struct {
 	namespace string
 	labels    map[string]string
-	requests  Amounts
+	// labelled has the same labels, in a form that is quick to index.
+	labelled []label
+	requests Amounts
 	// requested are the names in requests, sorted.
 	requested []corev1.ResourceName
 	ports     []corev1.ContainerPort
@@ -56,6 +58,9 @@ func (x *Index) shapeOf(pod *corev1.Pod, storage Storage) *shape {
 	}
 	s.requests.Add(volumes.attachments, 1)
 	s.requested = s.requests.Names()
+	for key, value := range pod.Labels {
+		s.labelled = append(s.labelled, labelOf(key, value))
+	}
 	s.spreads, err = spreadRulesOf(pod)
 	switch name := pod.Spec.SchedulerName; {
 	case name != "" && name != corev1.DefaultSchedulerName:
