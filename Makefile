@@ -128,7 +128,8 @@ generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's
 	"$(CONTROLLER_GEN)" crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/diagram docs/phases.md
 	go run ./hack/guardkeys config/guard/guard.yaml
-	rm -rf charts/sundown/crds charts/sundown/files && mkdir -p charts/sundown/crds charts/sundown/files charts/sundown/optional
+	rm -rf charts/sundown/crds charts/sundown/files && mkdir -p charts/sundown/crds charts/sundown/files charts/sundown/optional/prometheus
+	cp config/prometheus/monitor.yaml config/prometheus/rules.yaml config/prometheus/service.yaml charts/sundown/optional/prometheus/
 	cp config/clusterapi/role/role.yaml charts/sundown/optional/
 	cp config/crd/sundown.dev_*.yaml charts/sundown/crds/
 	cp $(CHART_SHARES) charts/sundown/files/

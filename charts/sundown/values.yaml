@@ -3,6 +3,8 @@ image:
   repository: sundown
   # Empty means the chart's appVersion.
   tag: ""
+  # As in sha256:0123... It takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 # What the pods of drain.reserveRoom run. Empty means the pause image of Kubernetes.
@@ -15,8 +17,44 @@ resources:
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
+# Each of these three, unless empty, replaces the chart's own: a preference for different nodes, one for different
+# zones, and the priority class sundown.
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+# Labels for the Deployment and its pods, and for the pods alone.
+labels: {}
+podLabels: {}
 podAnnotations: {}
 extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# For an API server that cannot reach pods, as on EKS with an overlay network. The ports must then be free on the
+# nodes, an upgrade needs one node more than there are replicas, and the pods no longer meet the baseline Pod Security level.
+hostNetwork: false
+# The firewall of a private GKE cluster lets the API server reach only 443 and 10250.
+webhook:
+  port: 9443
+health:
+  port: 8081
+metrics:
+  port: 8080
+  # These two need the Prometheus Operator's CRDs. The labels are those by which your Prometheus selects them.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+
+networkPolicy:
+  # Admits traffic only to the webhook and the metrics.
+  enabled: false
+  # NetworkPolicy peers, such as the API server's addresses and Prometheus's namespace. Empty means anybody.
+  webhookFrom: []
+  metricsFrom: []
 
 serviceAccount:
   # For IRSA: eks.amazonaws.com/role-arn.
@@ -58,6 +96,9 @@ providers:
 defaultPolicy:
   enabled: false
   spec: {}
+
+# More TerminationPolicies: the spec of each, under its name.
+policies: {}
 
 uninstall:
   # The Job that releases the nodes before `helm uninstall` removes anything. Under any other tool it does nothing.

@@ -3,8 +3,10 @@ package stories_test
 import (
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,13 +58,18 @@ func (m manifests) deployment(t *testing.T, namespace string) *appsv1.Deployment
 
 func renderChart(t *testing.T, args ...string) (string, error) {
 	t.Helper()
+	return renderChartAt(t, shippedChart, args...)
+}
+
+func renderChartAt(t *testing.T, chart string, args ...string) (string, error) {
+	t.Helper()
 	found, err := programs.Find(t.Context(), os.Stderr, programs.Helm)
 	if err != nil && os.Getenv("CI") == "" {
 		t.Skipf("the chart's tests are left out: %v", err)
 	}
 	require.NoError(t, err)
 	output, err := exec.CommandContext(t.Context(), found[programs.Helm],
-		append([]string{"template", "sundown", shippedChart, "--kubeconfig=" + os.DevNull}, args...)...).CombinedOutput()
+		append([]string{"template", "sundown", chart, "--kubeconfig=" + os.DevNull}, args...)...).CombinedOutput()
 	return string(output), err
 }
 
@@ -123,14 +130,66 @@ func TestTheChartTakesItsValues(t *testing.T) {
 	require.NotContains(t, result.Stderr, "PodSecurity")
 }
 
+func TestTheChartFitsIntoAPlatformsOwn(t *testing.T) {
+	c := e2e.New(t)
+	parent, digest := t.TempDir(), "sha256:"+strings.Repeat("a", 64)
+	require.NoError(t, os.CopyFS(parent+"/charts/sundown", os.DirFS(shippedChart)))
+	require.NoError(t, os.WriteFile(parent+"/Chart.yaml", []byte(
+		"{apiVersion: v2, name: platform, version: 1.0.0, dependencies: [{name: sundown, version: '*', condition: sundown.enabled}]}"), 0o600))
+	require.NoError(t, os.WriteFile(parent+"/values.yaml", []byte(`
+sundown:
+  enabled: true
+  image: {digest: "`+digest+`"}
+  webhook: {port: 10250}
+  priorityClassName: system-cluster-critical
+  labels: {team: platform, app.kubernetes.io/name: other}
+  podLabels: {cost: shared}
+  affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: pool, operator: Exists}]}}]}}
+  topologySpreadConstraints: [{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]
+  extraEnv: [{name: NO_PROXY, value: .svc}]
+  extraVolumes: [{name: extra, emptyDir: {}}]
+  extraVolumeMounts: [{name: extra, mountPath: /extra}]
+  networkPolicy: {enabled: true, webhookFrom: [{ipBlock: {cidr: 192.0.2.0/28}}]}
+  policies: {batch: {maxConcurrent: 5}, web: {}}
+`), 0o600))
+
+	rendered, err := renderChartAt(t, parent, "-n", c.Name)
+	require.NoError(t, err, rendered)
+	chart := parseManifests(t, rendered)
+	template := chart.deployment(t, c.Name).Spec.Template
+	pod, container := template.Spec, template.Spec.Containers[0]
+	require.Equal(t, map[string]string{"app.kubernetes.io/name": "sundown", "team": "platform", "cost": "shared"}, template.Labels)
+	require.Equal(t, "sundown@"+digest, container.Image)
+	require.Contains(t, container.Args, "--webhook-bind-address=:10250")
+	require.EqualValues(t, 10250, container.Ports[0].ContainerPort)
+	require.Nil(t, pod.Affinity.PodAntiAffinity)
+	require.Equal(t, []string{"system-cluster-critical", "rack", "NO_PROXY", "/extra"},
+		[]string{pod.PriorityClassName, pod.TopologySpreadConstraints[0].TopologyKey, container.Env[0].Name, container.VolumeMounts[1].MountPath})
+	require.Subset(t, slices.Collect(maps.Keys(chart)), []string{"TerminationPolicy /batch", "TerminationPolicy /web", "NetworkPolicy " + c.Name + "/sundown"})
+	require.NoError(t, os.WriteFile(parent+"/rendered.yaml", []byte(rendered), 0o600))
+	c.MustKubectl("apply", "--dry-run=server", "--validate=strict", "-f", parent+"/rendered.yaml")
+
+	rendered, err = renderChart(t, "-n", "sundown-system", "--set", "hostNetwork=true,metrics.serviceMonitor.enabled=true,metrics.rules.enabled=true")
+	require.NoError(t, err, rendered)
+	chart = parseManifests(t, rendered)
+	require.True(t, chart.deployment(t, "sundown-system").Spec.Template.Spec.HostNetwork)
+	for key, object := range parseManifests(t, c.MustKubectl("kustomize", e2e.RepoPath("config", "prometheus"))) {
+		require.Equal(t, object, chart[key], key)
+	}
+}
+
 func TestTheChartNamesABadValue(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string]string{
 		"replica=3":                       "replica",
 		"extraExemptUsers={infra/reaper}": "system:serviceaccount:infra:reaper",
 		"extraExemptUsers={system:serviceaccount:infra:*}": "NAMESPACE:NAME",
-		"replicas=0":                  "replicas",
-		"providers.http.url=machines": "url",
+		"webhook.port=8080":                           "must all differ",
+		"image.digest=abc":                            "digest",
+		"policies.batch.provider=HTTP":                "providers.http.url",
+		"hostNetwork=true,networkPolicy.enabled=true": "does not apply",
+		"replicas=0":                                  "replicas",
+		"providers.http.url=machines":                 "url",
 		"defaultPolicy.enabled=true,defaultPolicy.spec.provider=AWS": "providers.aws.clusterName",
 	} {
 		output, err := renderChart(t, "--set", value)

@@ -1,6 +1,18 @@
 {{- $aws := .Values.providers.aws }}
 {{- $http := .Values.providers.http }}
 {{- $capi := .Values.providers.clusterAPI | default dict }}
+{{- /* Newer values are missing after helm upgrade --reuse-values from a chart that lacked them. */}}
+{{- $webhookPort := (.Values.webhook).port | default 9443 | int }}
+{{- $metricsPort := (.Values.metrics).port | default 8080 | int }}
+{{- $healthPort := (.Values.health).port | default 8081 | int }}
+{{- if lt (len (uniq (list $webhookPort $metricsPort $healthPort))) 3 }}
+{{- fail "webhook.port, metrics.port and health.port must all differ" }}
+{{- end }}
+{{- $selected := dict "app.kubernetes.io/name" "sundown" }}
+{{- $env := .Values.extraEnv | default list }}
+{{- with $aws.region }}
+{{- $env = prepend $env (dict "name" "AWS_REGION" "value" .) }}
+{{- end }}
 {{- $secrets := dict "cluster-api" $capi.kubeconfigSecret "provider-ca" $http.caSecret "provider-token" $http.tokenSecret }}
 apiVersion: v1
 kind: ServiceAccount
@@ -16,8 +28,7 @@ kind: Deployment
 metadata:
   name: sundown
   namespace: {{ .Release.Namespace }}
-  labels:
-    app.kubernetes.io/name: sundown
+  labels: {{- merge (dict) $selected (.Values.labels | default dict) | toYaml | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
@@ -27,15 +38,21 @@ spec:
       app.kubernetes.io/name: sundown
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: sundown
+      labels: {{- merge (dict) $selected (.Values.podLabels | default dict) (.Values.labels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: sundown
-      priorityClassName: sundown
+      priorityClassName: {{ .Values.priorityClassName | default "sundown" | quote }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- include "sundown.placement" . | nindent 6 }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- else }}
       # Preferred only: a replica must be able to leave a node even when just one other is left.
       affinity:
         podAntiAffinity:
@@ -44,11 +61,16 @@ spec:
               podAffinityTerm:
                 topologyKey: kubernetes.io/hostname
                 labelSelector: {matchLabels: {app.kubernetes.io/name: sundown}}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ toJson . }}
+      {{- else }}
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector: {matchLabels: {app.kubernetes.io/name: sundown}}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -62,6 +84,15 @@ spec:
             - --webhook-authenticate
             {{- if not .Values.certManager.enabled }}
             - --webhook-self-signed
+            {{- end }}
+            {{- if ne $webhookPort 9443 }}
+            - --webhook-bind-address=:{{ $webhookPort }}
+            {{- end }}
+            {{- if ne $metricsPort 8080 }}
+            - --metrics-bind-address=:{{ $metricsPort }}
+            {{- end }}
+            {{- if ne $healthPort 8081 }}
+            - --health-probe-bind-address=:{{ $healthPort }}
             {{- end }}
             {{- with .Values.placeholderImage }}
             - {{ print "--placeholder-image=" . | quote }}
@@ -88,14 +119,13 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with $aws.region }}
-          env:
-            - {name: AWS_REGION, value: {{ quote . }}}
+          {{- with $env }}
+          env: {{ toJson . }}
           {{- end }}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
+            - {name: webhook, containerPort: {{ $webhookPort }}}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
+            - {name: health, containerPort: {{ $healthPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 2
@@ -116,6 +146,9 @@ spec:
             - {name: {{ $name }}, mountPath: /etc/sundown/{{ $name }}, readOnly: true}
             {{- end }}
             {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: tls
           secret:
@@ -126,4 +159,7 @@ spec:
           secret:
             secretName: {{ quote $secret }}
         {{- end }}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}

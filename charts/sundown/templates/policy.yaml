@@ -1,17 +1,22 @@
+{{- $policies := deepCopy (.Values.policies | default dict) }}
 {{- if .Values.defaultPolicy.enabled }}
-{{- $provider := .Values.defaultPolicy.spec.provider | default "None" }}
-{{- if and (eq $provider "AWS") (not .Values.providers.aws.clusterName) }}
-{{- fail "defaultPolicy.spec.provider is AWS, which needs providers.aws.clusterName" }}
+{{- if hasKey $policies "default" }}
+{{- fail "defaultPolicy.enabled and policies.default both give the policy named default; keep one" }}
 {{- end }}
-{{- if and (eq $provider "HTTP") (not .Values.providers.http.url) }}
-{{- fail "defaultPolicy.spec.provider is HTTP, which needs providers.http.url" }}
+{{- $_ := set $policies "default" .Values.defaultPolicy.spec }}
 {{- end }}
-{{- if and (eq $provider "ClusterAPI") (not (.Values.providers.clusterAPI | default dict).clusterName) }}
-{{- fail "defaultPolicy.spec.provider is ClusterAPI, which needs providers.clusterAPI.clusterName" }}
+{{- $providers := .Values.providers }}
+{{- $needs := dict "AWS" "aws.clusterName" "HTTP" "http.url" "ClusterAPI" "clusterAPI.clusterName" }}
+{{- $has := dict "AWS" $providers.aws.clusterName "HTTP" $providers.http.url "ClusterAPI" ($providers.clusterAPI).clusterName }}
+{{- range $name, $spec := $policies }}
+{{- $provider := $spec.provider | default "None" }}
+{{- if and (hasKey $needs $provider) (not (get $has $provider)) }}
+{{- fail (printf "the provider of policy %s is %s, which needs providers.%s" $name $provider (get $needs $provider)) }}
 {{- end }}
+---
 apiVersion: sundown.dev/v1alpha1
 kind: TerminationPolicy
 metadata:
-  name: default
-spec: {{- toYaml .Values.defaultPolicy.spec | nindent 2 }}
+  name: {{ quote $name }}
+spec: {{- toYaml $spec | nindent 2 }}
 {{- end }}
