@@ -126,6 +126,10 @@ func (c *Cluster) playInfrastructure(ctx context.Context) error {
 			err = patch(fmt.Sprintf(`{"metadata":{"finalizers":["e2e.test/machine"]},"spec":{"providerID":%q},"status":{"initialization":{"provisioned":true}}}`, id))
 			if err == nil {
 				err = c.env.addNode(ctx, machine.GetName(), []NodeOption{c.inPool, func(node *corev1.Node) {
+					// Without these, which a real kubelet reports, Cluster API never calls the Machine available.
+					for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+						node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
+					}
 					if node.Spec.ProviderID = id; strings.HasSuffix(node.Name, "control-plane") {
 						node.Annotations[v1alpha1.AnnotationUnmanaged], node.Spec.Unschedulable = "true", true
 					}
