@@ -50,7 +50,10 @@ func Setup(mgr manager.Manager, providers provider.Set) error {
 		WithOptions(controller.Options{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
 		}).
-		For(&v1alpha1.TerminationPolicy{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: needsLook})).
+		For(&v1alpha1.TerminationPolicy{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: needsLookNow})).
+		Watches(&v1alpha1.TerminationPolicy{}, handler.Funcs{UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+			q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.ObjectNew)}, debounce)
+		}}).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &corev1.Node{}, handler.TypedFuncs[*corev1.Node, reconcile.Request]{
 			CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[*corev1.Node], q queue) {
 				r.nodeChanged(ctx, q, nil, e.Object)
@@ -65,8 +68,8 @@ func Setup(mgr manager.Manager, providers provider.Set) error {
 		Complete(r)
 }
 
-// needsLook leaves out the event of a write that only brought the counts up to date. It would lead straight to the next such write.
-func needsLook(e event.UpdateEvent) bool {
+// needsLookNow leaves to the debounce a write that changed only counts or conditions. It would lead straight to the next such write.
+func needsLookNow(e event.UpdateEvent) bool {
 	before, wasPolicy := e.ObjectOld.(*v1alpha1.TerminationPolicy)
 	after, isPolicy := e.ObjectNew.(*v1alpha1.TerminationPolicy)
 	return !wasPolicy || !isPolicy || before.Generation != after.Generation || after.Status.ObservedGeneration != after.Generation ||
@@ -120,9 +123,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/status","value":%s}]`, policy.ResourceVersion, encoded)
 	err = r.client.Status().Patch(ctx, policy.DeepCopy(), client.RawPatch(types.JSONPatchType, patch))
-	if err != nil && !apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) {
+		// The event of whoever won comes first. The timer is for a conflict that had no winner.
+		return reconcile.Result{RequeueAfter: debounce}, nil
+	}
+	if err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	// Neither this write's event nor that of whoever won need lead to another look.
-	return reconcile.Result{RequeueAfter: debounce}, nil
+	return again, nil
 }

@@ -38,7 +38,8 @@ type Options struct {
 	PlaceholderImage string
 }
 
-const sealsByLabel = "nodes are sealed by their labels, and each slows the creation of every pod"
+const sealsByLabel = "nodes are sealed by their labels, and each slows the creation of every pod; " +
+	"if the SealList sundown exists, delete it, or the nodes in it will take no pods"
 
 // Setup adds the reconciler to the manager, whose cache must be set up by package caches.
 func Setup(mgr manager.Manager, options Options) error {

@@ -138,3 +138,15 @@ func TestANodeIsSealedByItsLabelWhileTheListIsNotEnforced(t *testing.T) {
 	c.Apply(shippedConfig)
 	c.AwaitNode(node, "is in the seal list", isListed)
 }
+
+func TestReleaseTakesANodeThatHasGoneOffTheSealList(t *testing.T) {
+	c := e2e.Exclusive(t)
+	c.RestartController(staysSealed)
+	node := sealedByList(t, c.Cluster)
+	c.StopControllers()
+	require.NoError(t, c.ClientAs(e2e.NodeController).Delete(t.Context(), e2e.NodeNamed(node)))
+
+	require.Contains(t, plugin(t, c.Cluster, 1, "release", node).Stderr, "not found")
+
+	require.NotContains(t, e2e.Get(c.Cluster, sealList()).Nodes, node)
+}

@@ -53,6 +53,9 @@ func (a *app) runRelease(ctx context.Context, args []string, force bool) error {
 
 	released := sets.New[string]()
 	var unsealed []*corev1.Node
+	for _, name := range missing {
+		unsealed = append(unsealed, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}) // or the next Node of that name would take no pods
+	}
 	err = each(nodes, func(node *corev1.Node) error {
 		var unreadable error
 		err := c.edit(ctx, node, func(n *corev1.Node) error {
