@@ -134,6 +134,10 @@ func (c *KindCluster) Restart(node string) {
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node}}
 	c.Poll("the kubelet of "+node+" is back", func() error {
+		// Not every node image starts it at boot. This fails until systemd is up.
+		if _, err := c.kind.output(c.ctx, "docker", "exec", node, "systemctl", "start", "kubelet"); err != nil {
+			return err
+		}
 		if renewed := Get(c.Cluster, lease).Spec.RenewTime; renewed == nil || renewed.Time.Before(restarted) {
 			return fmt.Errorf("it last renewed its Lease at %v", renewed)
 		}
