@@ -60,7 +60,9 @@ func (p *Provider) Check(ctx context.Context, node provider.Machine) (provider.S
 	case t.state != provider.Running || t.shrunk():
 		return t.state, nil
 	}
-	if err = p.checkRemovable(ctx, t, node.Replace); err == nil {
+	// A drain need not wait for the shrinks that go first.
+	err = p.checkRemovable(ctx, t, node.Replace)
+	if err == nil || ((errors.Is(err, errOtherShrink) || errors.Is(err, errNotCaughtUp)) && p.shrinkUnderWay()) {
 		err = p.checkPermitted(ctx, t, node.Replace)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 
 // errNotCaughtUp is for a state that passes within moments.
 var errNotCaughtUp = errors.New("Cluster API has yet to catch up") //nolint:staticcheck // it begins with a name
+
+// errOtherShrink is for one that is under way, or was abandoned.
+var errOtherShrink = errors.New("another shrink has to finish first")
 
 // checkRemovable returns a Refusal for a running Machine that cannot be removed safely.
 func (p *Provider) checkRemovable(ctx context.Context, t target, replace bool) error {
@@ -52,10 +56,11 @@ func (p *Provider) checkShrinkable(ctx context.Context, t target) error {
 			return refuse("the topology of %s sets the replicas of %s, and would set them back; take replicas out of it, or have the Machine replaced", t.cluster, scaled)
 		}
 	}
-	if err := p.checkNoRollout(ctx, t); err != nil {
-		return err
+	rollout, chosen := p.checkNoRollout(ctx, t), p.checkChosenFirst(ctx, t)
+	if errors.Is(rollout, errNotCaughtUp) {
+		return cmp.Or(chosen, rollout)
 	}
-	return p.checkChosenFirst(ctx, t)
+	return cmp.Or(rollout, chosen)
 }
 
 // checkNoRollout is needed because a MachineDeployment spreads a change of its replicas over all its sets that have any.
@@ -84,7 +89,7 @@ func (p *Provider) checkChosenFirst(ctx context.Context, t target) error {
 		switch {
 		case !marked || sibling.deleting() || sibling.UID == t.machine.UID:
 		case mark == ourMark:
-			return fmt.Errorf("the shrink for %s has to finish first; if that was abandoned, remove its annotation %s", sibling, annotationDeleteFirst)
+			err = fmt.Errorf("%w, that of %s; if it was abandoned, remove that Machine's annotation %s", errOtherShrink, sibling, annotationDeleteFirst)
 		default:
 			rivals = append(rivals, sibling.Name)
 		}

@@ -15,6 +15,8 @@ import (
 const (
 	// markSettles lets Cluster API's cache show which Machine is to go, before it shows that one has to.
 	markSettles = 500 * time.Millisecond
+	// waitForTurn ends a call before Sundown would report it as slow. A long queue of shrinks is no fault.
+	waitForTurn = 8 * time.Second
 	// A shrink looks this often, and this many times, for what Cluster API does within moments. Sundown repeats a call that ends sooner.
 	lookEvery, looks = 250 * time.Millisecond, 20
 )
@@ -32,8 +34,10 @@ func (t target) followed() bool {
 // shrink takes one step after another, each from a fresh read, so that a crash or a conflict at any of them loses nothing.
 // Shrinks take turns: with two Machines marked, a set could delete one for the other's decrement.
 func (p *Provider) shrink(ctx context.Context, node provider.Machine) (state provider.State, err error) {
-	if err := p.shrinking.Acquire(ctx, 1); err != nil {
-		return "", errors.Join(errors.New("other shrinks go first"), err)
+	turn, stop := context.WithTimeout(ctx, waitForTurn)
+	defer stop()
+	if p.shrinking.Acquire(turn, 1) != nil {
+		return provider.Running, ctx.Err()
 	}
 	defer p.shrinking.Release(1)
 	for range looks {
@@ -50,6 +54,14 @@ func (p *Provider) shrink(ctx context.Context, node provider.Machine) (state pro
 		}
 	}
 	return state, err
+}
+
+func (p *Provider) shrinkUnderWay() bool {
+	free := p.shrinking.TryAcquire(1)
+	if free {
+		p.shrinking.Release(1)
+	}
+	return !free
 }
 
 // shrinkStep returns Running, and how long to wait, if there is a further step.
