@@ -32,7 +32,7 @@ const (
 )
 
 // neededControllers leaves out those that would only take CPU time from the subjects, and so hide their differences.
-var neededControllers = []string{"deployment", "replicaset", "disruption", "nodelifecycle", "serviceaccount", "serviceaccount-token"}
+const neededControllers = "deployment,replicaset,disruption,nodelifecycle,serviceaccount,serviceaccount-token"
 
 // benchCluster is a fresh cluster.
 type benchCluster struct {

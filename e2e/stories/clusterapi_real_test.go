@@ -213,7 +213,9 @@ func TestWithClusterAPIItsOwnRolloutFinishesUnderAnyProvider(t *testing.T) {
 			c.awaitWorkers(2, workers...)
 			c.AwaitReadyPods(web, 2)
 			require.False(t, e2e.Get(c.Cluster, policyOf(c.Cluster)).Status.Roll.Running())
-			require.Empty(t, evictionReplies(t, c.Cluster, workers...), "Sundown has evicted pods too")
+			for _, request := range c.Requests() {
+				require.NotEqual(t, "eviction", request.Subresource, "Sundown has evicted pods too")
+			}
 		})
 	}
 }

@@ -25,8 +25,8 @@ type Options struct {
 	Race bool
 	// Audit records Sundown's API calls for [Cluster.Requests].
 	Audit bool
-	// Controllers names those that the controller manager runs. With none, it runs nearly all.
-	Controllers []string
+	// Controllers is the controller manager's flag of that name. If it is empty, nearly all run.
+	Controllers string
 }
 
 // Cluster is a running control plane. Its methods are safe for concurrent use.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
@@ -52,7 +51,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--use-service-account-credentials",
 		// Its write to each new node collides with the removal of the not-ready
 		// taint, which then backs off. Only real kubelets read what it writes.
-		"--controllers="+cmp.Or(strings.Join(c.options.Controllers, ","), "*,-ttl"),
+		"--controllers="+cmp.Or(c.options.Controllers, "*,-ttl"),
 		"--root-ca-file="+c.path(caFile),
 		"--node-monitor-grace-period="+forever,
 		"--node-startup-grace-period="+forever,
