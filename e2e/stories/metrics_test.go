@@ -49,7 +49,7 @@ func TestMetricsFollowARemovalAndNameNoNodeOrPod(t *testing.T) {
 		require.Greater(t, sumSeries(after[name], labels...), sumSeries(before[name], labels...), name)
 	}
 
-	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("docs/metrics.md")} {
+	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("config/grafana/dashboard.json"), e2e.RepoPath("docs/metrics.md")} {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		names := regexp.MustCompile(`sundown_\w+`).FindAllString(string(text), -1)
