@@ -67,7 +67,7 @@ undeploy: ## Uninstall: delete the policies, wait until the nodes are released, 
 test: ## Run every test with the race detector, installing what they need
 	go run ./hack/install etcd kube-apiserver kube-controller-manager kube-scheduler kubectl >/dev/null
 	@go run ./hack/install moto_server >/dev/null || { test -z "$$SUNDOWN_REQUIRE_MOTO" && echo "moto could not be installed, so the AWS tests that need it are left out" >&2; }
-	go test -race -count=1 -timeout 30m ./...
+	go test -race -count=1 -timeout 45m ./...
 
 FUZZ_TIME ?= 10s
 fuzz: ## Fuzz the webhook and each parser for FUZZ_TIME; `make test` only replays their seeds

@@ -10,6 +10,7 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/e2e"
@@ -49,15 +50,6 @@ func TestMetricsFollowARemovalAndNameNoNodeOrPod(t *testing.T) {
 		require.Greater(t, sumSeries(after[name], labels...), sumSeries(before[name], labels...), name)
 	}
 
-	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("config/grafana/dashboard.json"), e2e.RepoPath("docs/metrics.md")} {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		names := regexp.MustCompile(`sundown_\w+`).FindAllString(string(text), -1)
-		require.NotEmpty(t, names)
-		for _, name := range names {
-			require.True(t, blocked[name] != nil || after[name] != nil, "%s names %s, which is not served", file, name)
-		}
-	}
 	for _, scrape := range []map[string]*dto.MetricFamily{blocked, after} {
 		for name, family := range scrape {
 			for _, series := range family.GetMetric() {
@@ -65,6 +57,32 @@ func TestMetricsFollowARemovalAndNameNoNodeOrPod(t *testing.T) {
 				require.NotContains(t, labels, node, name)
 				require.NotContains(t, labels, pod.Name, name)
 			}
+		}
+	}
+}
+
+// Some metrics are served only while there is something to count, so this has a trigger, a blocked node and a replacement that is owed.
+func TestTheAlertsTheDashboardAndTheDocsNameOnlyMetricsThatAreServed(t *testing.T) {
+	c := e2e.New(t, e2e.Terminating, withTrigger(kernelTrigger), waitsForReplacement(true))
+	node, policy := c.Node(), "policy="+c.Name
+	pod := c.BlockedPod(node)
+	reportCondition(t, c, node, deadlock, corev1.ConditionTrue)
+	awaitSeries(c, 1, "sundown_trigger_matching_nodes", policy)
+	c.Delete(node)
+	awaitSeries(c, 1, "sundown_nodes", policy, "phase=draining", "blocked_by=DisruptionBudget")
+	blocked := c.Scrape()
+	c.Unblock(pod)
+	c.AwaitGone(node)
+	awaitSeries(c, 1, "sundown_replacements_owed", policy)
+	after := c.Scrape()
+
+	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("config/grafana/dashboard.json"), e2e.RepoPath("docs/metrics.md")} {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		names := regexp.MustCompile(`sundown_\w+`).FindAllString(string(text), -1)
+		require.NotEmpty(t, names)
+		for _, name := range names {
+			require.True(t, blocked[name] != nil || after[name] != nil, "%s names %s, which is not served", file, name)
 		}
 	}
 }
