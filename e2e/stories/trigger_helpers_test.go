@@ -89,8 +89,8 @@ func awaitHeldBack(c *e2e.Cluster, node string, cause v1alpha1.Cause, details ..
 }
 
 // awaitUncordoned is for a node that may keep a record, such as that of a cooldown.
-func awaitUncordoned(c *e2e.Cluster, node string) *corev1.Node {
-	return c.AwaitNode(node, "is back in service", func(n *corev1.Node) bool {
+func awaitUncordoned(c *e2e.Cluster, node string) {
+	c.AwaitNode(node, "is back in service", func(n *corev1.Node) bool {
 		return v1alpha1.PhaseOf(n) == v1alpha1.PhaseInService && !n.Spec.Unschedulable
 	})
 }
