@@ -39,7 +39,9 @@ func TestOnKindAWorkerIsRestartedUnderMaintenanceAndItsServiceAnswersThroughout(
 	c.Restart(node)
 	plugin(t, c.Cluster, 0, "uncordon", node)
 
-	require.Equal(t, node, e2e.AwaitState(c.Cluster, e2e.Create(c.Cluster, c.NewPod("", prefers(node))), "is ready", e2e.IsReady).Spec.NodeName)
+	// A kubelet is not Ready for a moment after its start, so a mere preference could send the pod elsewhere.
+	onlyThere := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: node} }
+	require.Equal(t, node, e2e.AwaitState(c.Cluster, e2e.Create(c.Cluster, c.NewPod("", onlyThere)), "is ready", e2e.IsReady).Spec.NodeName)
 	log := answers()
 	require.NotContains(t, log, "failed")
 	t.Logf("the Service answered %d times", strings.Count(log, "200 OK"))
