@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,26 @@ func blockOn(cause v1alpha1.Cause, object, why string) Blocker {
 
 func (p *Pod) block(cause v1alpha1.Cause, why string) Blocker {
 	return blockOn(cause, "pod "+p.String(), why)
+}
+
+// Behind returns the objects that a workload's owner can change to end the wait: the PodDisruptionBudgets that refuse
+// the blocker's pod, or else that pod, or the pods that use its volume.
+func (s *Snapshot) Behind(b Blocker) (objects []corev1.ObjectReference) {
+	volume, isVolume := strings.CutPrefix(b.Object, volumeObject)
+	for i := range s.Pods {
+		pod := &s.Pods[i]
+		switch named := b.Object == "pod "+nameOf(pod); {
+		case named && b.Cause == v1alpha1.CauseDisruptionBudget:
+			for _, budget := range newBudgetFinder(s.Budgets).of(pod) {
+				objects = append(objects, corev1.ObjectReference{
+					APIVersion: "policy/v1", Kind: "PodDisruptionBudget", Namespace: budget.Namespace, Name: budget.Name, UID: budget.UID,
+				})
+			}
+		case named, isVolume && slices.Contains(s.volumesOf(pod), volume):
+			objects = append(objects, corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID})
+		}
+	}
+	return objects
 }
 
 // HoldBlockers returns a blocker for each of the node's holds at one point.

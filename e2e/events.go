@@ -21,11 +21,30 @@ func (c *Cluster) Events(node string) []corev1.Event {
 // AwaitEvent waits until the node has a Kubernetes Event with that reason, whose message contains all of the substrings.
 func (c *Cluster) AwaitEvent(node, reason string, substrings ...string) corev1.Event {
 	c.t.Helper()
-	var found corev1.Event
+	return c.awaitEvent("node "+node, func() []corev1.Event { return c.Events(node) }, reason, substrings)
+}
+
+// EventsOn lists, live, the Events that Sundown has put on an object of the test's namespace.
+func (c *Cluster) EventsOn(object client.Object) []corev1.Event {
+	c.t.Helper()
+	var list corev1.EventList
+	require.NoError(c.t, c.Client.List(c.ctx, &list, client.InNamespace(object.GetNamespace()),
+		client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reportingComponent": "sundown"}))
+	return list.Items
+}
+
+// AwaitEventOn is like [Cluster.AwaitEvent], for an object of the test's namespace.
+func (c *Cluster) AwaitEventOn(object client.Object, reason string, substrings ...string) corev1.Event {
+	c.t.Helper()
+	return c.awaitEvent(object.GetName(), func() []corev1.Event { return c.EventsOn(object) }, reason, substrings)
+}
+
+func (c *Cluster) awaitEvent(subject string, list func() []corev1.Event, reason string, substrings []string) (found corev1.Event) {
+	c.t.Helper()
 	// An Event's name is not known beforehand, so the journal cannot be asked for it.
-	c.Poll(fmt.Sprintf("node %s has an Event %s, mentioning %q", node, reason, substrings), func() error {
+	c.Poll(fmt.Sprintf("%s has an Event %s, mentioning %q", subject, reason, substrings), func() error {
 		var seen []string
-		for _, event := range c.Events(node) {
+		for _, event := range list() {
 			missing := func(s string) bool { return !strings.Contains(event.Message, s) }
 			if event.Reason == reason && !slices.ContainsFunc(substrings, missing) {
 				found = event

@@ -11,12 +11,10 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/controllers/decide"
+	"github.com/sundown-dev/sundown/controllers/internal/ownerevents"
 	"github.com/sundown-dev/sundown/controllers/metrics"
 	"github.com/sundown-dev/sundown/internal/text"
 )
-
-// maxNote is the API server's limit for an Event's note.
-const maxNote = 1024
 
 // emit reports, in Events, metrics and the log, what is new in a decision that has been stored.
 func (r *reconciler) emit(ctx context.Context, before *corev1.Node, d decide.Decision, state *nodeState, written bool) {
@@ -69,5 +67,5 @@ func (r *reconciler) emit(ctx context.Context, before *corev1.Node, d decide.Dec
 }
 
 func (r *reconciler) event(node *corev1.Node, kind, reason, action, note string) {
-	r.events.Eventf(node, nil, kind, reason, action, "%s", text.Clip(note, maxNote))
+	r.events.Eventf(node, nil, kind, reason, action, "%s", text.Clip(note, ownerevents.MaxNote))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -29,7 +30,9 @@ type nodeState struct {
 	unblockedSince time.Time
 	initialPods    sets.Set[types.UID]
 	empty          bool
-	calls          callResults
+	// snapshot is that of the decision in hand, if it needed one.
+	snapshot *drain.Snapshot
+	calls    callResults
 	// marks are the last two starts of an idle clock, the older first.
 	marks [2]time.Time
 	room  roomUse
@@ -37,14 +40,16 @@ type nodeState struct {
 	commit string
 	// emitted holds the subjects of the Events so far.
 	emitted sets.Set[string]
+	// onceAccepted holds the Event to emit if the API server accepts a move.
+	onceAccepted map[drain.Target]*eventsv1.Event
 }
 
 // markEvery lets a node be marked twice in that time.
 const markEvery = time.Minute
 
-// noteSnapshot remembers whether the node is empty, and the pods of the first snapshot after the cordon.
+// noteSnapshot remembers the snapshot, whether the node is empty, and the pods of the first snapshot after the cordon.
 func (s *nodeState) noteSnapshot(snapshot *drain.Snapshot) {
-	if snapshot == nil {
+	if s.snapshot = snapshot; snapshot == nil {
 		return
 	}
 	s.empty = !slices.ContainsFunc(snapshot.Pods, func(p corev1.Pod) bool { return drain.Moves(&p) })
@@ -70,7 +75,10 @@ func (r *reconciler) stateOf(node *corev1.Node) *nodeState {
 	s := r.nodes[node.Name]
 	if last := s; s == nil || s.uid != node.UID || s.removal != stored.Removal.ID() {
 		r.evictor.Forget(node.Name)
-		s = &nodeState{uid: node.UID, removal: stored.Removal.ID(), emitted: sets.New[string](), calls: callResults{results: map[decide.Errand]decide.Report{}}}
+		s = &nodeState{
+			uid: node.UID, removal: stored.Removal.ID(), calls: callResults{results: map[decide.Errand]decide.Report{}},
+			emitted: sets.New[string](), onceAccepted: map[drain.Target]*eventsv1.Event{},
+		}
 		if last != nil && last.uid == node.UID {
 			s.marks = last.marks
 		}

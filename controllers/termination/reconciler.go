@@ -19,6 +19,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/controllers/evictor"
 	"github.com/sundown-dev/sundown/controllers/internal/limiter"
+	"github.com/sundown-dev/sundown/controllers/internal/ownerevents"
 	"github.com/sundown-dev/sundown/controllers/internal/placeholders"
 	"github.com/sundown-dev/sundown/controllers/internal/reads"
 	"github.com/sundown-dev/sundown/controllers/internal/seallist"
@@ -41,6 +42,7 @@ type reconciler struct {
 	// seals is nil if the cluster has no SealList for Sundown to write.
 	seals *seallist.List
 
+	ownerEvents  *ownerevents.Sender
 	placeholders *placeholders.Writer
 	handovers    *placeholders.Handovers
 
@@ -59,7 +61,7 @@ func newReconciler(options Options, cached client.Client, live client.Reader, ev
 		limiter: limiter.New(live, w.wake),
 		planner: scaledown.NewPlanner(cached, w.wakeInTurn),
 
-		placeholders: placeholders.New(cached, w.wake), handovers: handovers,
+		ownerEvents: ownerevents.NewSender(cached), placeholders: placeholders.New(cached, w.wake), handovers: handovers,
 	}
 }
 
@@ -83,6 +85,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil {
 		err = r.apply(ctx, node, state, &decision)
 	}
+	state.snapshot = nil // thousands of marked nodes would each keep a copy of their pods
 	failed := client.IgnoreNotFound(err) != nil && r.persists(ctx, node, state, err)
 	if r.settleRoom(node, state, err == nil && decision.Transition != nil, failed); failed {
 		r.reportFailure(ctx, node, state, decision.Node, err)
@@ -139,6 +142,7 @@ func (r *reconciler) apply(ctx context.Context, node *corev1.Node, state *nodeSt
 	}
 	r.emit(ctx, node, *d, state, changed)
 	r.evictor.Sync(ctx, node.Name, d.Running, d.Moves)
+	r.emitToOwners(ctx, *d, state)
 	for _, call := range d.Calls {
 		r.dispatch(ctx, d.Node, &state.calls, call)
 	}

@@ -51,6 +51,9 @@ func Setup(mgr manager.Manager, options Options) error {
 		return err
 	}
 	r := newReconciler(options, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("sundown"))
+	if err := mgr.Add(r.ownerEvents); err != nil {
+		return fmt.Errorf("add the sender of Events: %w", err)
+	}
 	logger := mgr.GetLogger().WithName("termination")
 	r.watchesServices = mayWatch(options.Client, logger, []prerequisites.Permission{{Resource: "services"}},
 		"nodes leave the load balancers at their cordon, even with an endpoint of a Service whose externalTrafficPolicy is Local")

@@ -79,11 +79,11 @@ func Read(ctx context.Context, reader client.Reader, s *drain.Snapshot, displace
 	}
 	for i := range s.Pods {
 		if pod := &s.Pods[i]; drain.Moves(pod) && metav1.GetControllerOfNoCopy(pod) != nil {
-			reference, err := ownerOf(ctx, reader, pod)
+			owner, err := Of(ctx, reader, pod)
 			if err != nil {
 				return nil, fmt.Errorf("read the owner of pod %s/%s: %w", pod.Namespace, pod.Name, err)
 			}
-			w := add(reference)
+			w := add(referenceTo(owner))
 			w.Here = append(w.Here, pod)
 		}
 	}
@@ -108,24 +108,30 @@ func Read(ctx context.Context, reader client.Reader, s *drain.Snapshot, displace
 	return all, nil
 }
 
-func controllerOf(object metav1.Object) v1alpha1.WorkloadReference {
-	owner := metav1.GetControllerOfNoCopy(object)
-	return v1alpha1.WorkloadReference{
-		Group: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, Kind: owner.Kind, Namespace: object.GetNamespace(), Name: owner.Name, UID: owner.UID,
+// Of returns the workload that a pod belongs to, or the pod itself if it has no controller.
+// It looks past a ReplicaSet, since a rollout moves a workload from one to another.
+func Of(ctx context.Context, reader client.Reader, pod *corev1.Pod) (corev1.ObjectReference, error) {
+	if metav1.GetControllerOfNoCopy(pod) == nil {
+		return corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}, nil
 	}
-}
-
-// ownerOf looks past a ReplicaSet, since a rollout moves a workload from one to another.
-func ownerOf(ctx context.Context, reader client.Reader, pod *corev1.Pod) (v1alpha1.WorkloadReference, error) {
-	direct := Workload{WorkloadReference: controllerOf(pod)}
-	if direct.kind() != replicaSetKind {
-		return direct.WorkloadReference, nil
+	direct := controllerOf(pod)
+	if direct.GroupVersionKind().GroupKind() != replicaSetKind {
+		return direct, nil
 	}
 	var set appsv1.ReplicaSet
-	if found, err := direct.get(ctx, reader, &set); !found || metav1.GetControllerOfNoCopy(&set) == nil {
-		return direct.WorkloadReference, err
+	if found, err := (&Workload{WorkloadReference: referenceTo(direct)}).get(ctx, reader, &set); !found || metav1.GetControllerOfNoCopy(&set) == nil {
+		return direct, err
 	}
 	return controllerOf(&set), nil
+}
+
+func controllerOf(object metav1.Object) corev1.ObjectReference {
+	owner := metav1.GetControllerOfNoCopy(object)
+	return corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: object.GetNamespace(), Name: owner.Name, UID: owner.UID}
+}
+
+func referenceTo(owner corev1.ObjectReference) v1alpha1.WorkloadReference {
+	return v1alpha1.WorkloadReference{Group: owner.GroupVersionKind().Group, Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name, UID: owner.UID}
 }
 
 // get reads the owner itself. One that has been deleted wants no pods, and of one that Sundown may not read nothing is known.
