@@ -40,7 +40,7 @@ type edit func(*corev1.Node, v1alpha1.Request) (changed bool, err error)
 
 // request makes sure that the node's removal is asked for, and returns the node as it then is.
 func (h *Handler) request(ctx context.Context, meant *corev1.Node, user string) (*corev1.Node, error) {
-	if h.followsOurWrite(meant) {
+	if h.followsOurWrite(meant) || h.repeatsCommitted(ctx, meant) {
 		return meant, nil
 	}
 	node, written, err := h.store(ctx, meant, user, ask)
@@ -57,9 +57,19 @@ func (h *Handler) followsOurWrite(node *corev1.Node) bool {
 	h.justWritten.Remove(node.UID)
 	written, _ := remembered.(string)
 	order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, written)
-	if err != nil || order < 0 {
-		return false
-	}
+	return err == nil && order >= 0 && requested(node)
+}
+
+// repeatsCommitted spares a live read for each delete that Cluster API or a cloud controller repeats while the machine goes.
+// If both copies are stale, the API server calls again with the Node as it is stored.
+func (h *Handler) repeatsCommitted(ctx context.Context, node *corev1.Node) bool {
+	var cached corev1.Node
+	return v1alpha1.Committed(node) && requested(node) &&
+		h.cached.Get(ctx, client.ObjectKeyFromObject(node), &cached) == nil && cached.ResourceVersion == node.ResourceVersion
+}
+
+// requested reports whether another delete would change nothing on the node.
+func requested(node *corev1.Node) bool {
 	changed, err := ask(node.DeepCopy(), v1alpha1.Request{})
 	return !changed && err == nil
 }
