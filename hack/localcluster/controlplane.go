@@ -97,7 +97,8 @@ func (c *Cluster) startEtcd(ctx context.Context, clientURL, peerURL string) (*pr
 	}
 	// Versions that have this flag do not all list it in their help.
 	const noFsync = "--unsafe-no-fsync"
-	if exec.CommandContext(ctx, c.programs[programs.Etcd], noFsync, "--version").Run() == nil {
+	probe := exec.CommandContext(ctx, c.programs[programs.Etcd], noFsync, "--version")
+	if probe.Env = c.environ(); probe.Run() == nil {
 		args = append(args, noFsync)
 	}
 	return c.run("etcd", c.programs[programs.Etcd], args...)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -46,6 +47,8 @@ func (c *Cluster) environ() []string {
 		"KUBECONFIG="+c.Kubeconfig,
 		"KUBECACHEDIR="+c.path("kubectl-cache"),
 		"KUBERC=off",
+		// Without this, etcd 3.4 exits on arm64.
+		"ETCD_UNSUPPORTED_ARCH="+runtime.GOARCH,
 		"PATH="+c.build.bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 

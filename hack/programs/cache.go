@@ -33,7 +33,7 @@ func cacheDir() (string, error) {
 
 // packageDir names the platform, because a checkout may be mounted into a container.
 func (f finder) packageDir(name Name) string {
-	src := catalog[name]
+	src := f.source(name)
 	return filepath.Join(f.cache, f.platform.String(), src.pkg+"-"+src.version)
 }
 

@@ -18,7 +18,7 @@ func (f finder) condaInstall(ctx context.Context, name Name, lock *os.File) erro
 		if err != nil {
 			continue
 		}
-		f.report("Installing %s with %s into %s", catalog[name].condaSpec(), installer, f.cache)
+		f.report("Installing %s with %s into %s", f.source(name).condaSpec(), installer, f.cache)
 		if err = f.condaCreate(ctx, path, name, lock); err == nil {
 			return nil
 		}
@@ -40,7 +40,7 @@ func (f finder) condaCreate(ctx context.Context, installer string, name Name, lo
 			return err
 		}
 	}
-	cmd := exec.CommandContext(ctx, installer, condaArgs(f.condaPrefix(name), catalog[name])...)
+	cmd := exec.CommandContext(ctx, installer, condaArgs(f.condaPrefix(name), f.source(name))...)
 	// If we are killed, the installer keeps the lock for as long as it writes.
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.WaitDelay = time.Second

@@ -9,6 +9,8 @@
 //  3. conda-forge, through micromamba, mamba or conda.
 //  4. The official release, checked against its published SHA-256 checksum.
 //
+// $KUBERNETES_VERSION chooses another version of Kubernetes, which is then never taken from PATH.
+//
 // Any number of processes may share a cache. An install that was interrupted is
 // never used: the next caller starts it again.
 package programs

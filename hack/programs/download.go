@@ -24,7 +24,7 @@ const (
 // download installs a program's official build. Nothing is unpacked or written
 // before its checksum has matched.
 func (f finder) download(ctx context.Context, name Name) error {
-	src := catalog[name]
+	src := f.source(name)
 	if src.release == nil {
 		return errors.New("there is none")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -24,6 +25,9 @@ func Find(ctx context.Context, progress io.Writer, names ...Name) (map[Name]stri
 		progress = io.Discard
 	}
 	f := finder{cache: dir, platform: platform{runtime.GOOS, runtime.GOARCH}, client: http.DefaultClient, progress: progress}
+	if f.kubernetes, err = parseKubernetesVersion(os.Getenv(versionVariable)); err != nil {
+		return nil, err
+	}
 	return f.findAll(ctx, names...)
 }
 
@@ -32,11 +36,20 @@ type finder struct {
 	platform platform
 	client   *http.Client
 	progress io.Writer
+	// kubernetes is the version that the user has chosen, if any.
+	kubernetes string
 }
 
 func (f finder) findAll(ctx context.Context, names ...Name) (map[Name]string, error) {
 	if err := checkKnown(names); err != nil {
 		return nil, err
+	}
+	for _, name := range names {
+		if _, err := exec.LookPath(string(name)); err != nil || f.pinned(name) {
+			if err := f.checkInstallable(name); err != nil {
+				return nil, err
+			}
+		}
 	}
 	paths := make(map[Name]string, len(names))
 	var failures []error
@@ -55,7 +68,7 @@ func (f finder) findAll(ctx context.Context, names ...Name) (map[Name]string, er
 }
 
 func (f finder) find(ctx context.Context, name Name) (string, error) {
-	path, pathErr := onPath(ctx, name)
+	path, pathErr := f.onPath(ctx, name)
 	if pathErr == nil {
 		return path, nil
 	}
@@ -81,7 +94,7 @@ func (f finder) find(ctx context.Context, name Name) (string, error) {
 	if downloadErr == nil {
 		return f.releasePath(name), nil
 	}
-	src := catalog[name]
+	src := f.source(name)
 	return "", fmt.Errorf(`cannot get %s:
   PATH: %w
   conda-forge: %w
@@ -92,7 +105,10 @@ and add DIR/bin to PATH`,
 		name, pathErr, condaErr, downloadErr, src.version, strings.Join(condaArgs("DIR", src), " "))
 }
 
-func onPath(ctx context.Context, name Name) (string, error) {
+func (f finder) onPath(ctx context.Context, name Name) (string, error) {
+	if f.pinned(name) {
+		return "", errors.New("not searched, since " + versionVariable + " is set")
+	}
 	path, err := exec.LookPath(string(name))
 	if err != nil {
 		return "", errors.New("not found")

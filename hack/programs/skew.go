@@ -35,7 +35,7 @@ func apiServerMinor(ctx context.Context) (int, error) {
 	if path, err := exec.LookPath(string(APIServer)); err == nil {
 		return minorOfProgram(ctx, path, "--version")
 	}
-	return minorIn("v" + kubernetesVersion)
+	return minorIn("v" + defaultKubernetes)
 }
 
 func minorOfProgram(ctx context.Context, path string, args ...string) (int, error) {
