@@ -36,6 +36,7 @@ func admission(ctx context.Context, s settings) error {
 				}
 				return errors.Join(err, l.awaitManaged(ctx, nodes))
 			}},
+			{"1 sealed", func() error { return l.seal(ctx, nodes[1:2]) }},
 			{fmt.Sprint(count, " sealed"), func() error { return l.seal(ctx, nodes[1:]) }},
 		} {
 			if err := stage.prepare(); err != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // probeTimeout is generous, as a busy machine must not look like an outage.
@@ -16,6 +18,8 @@ const probeTimeout = 5 * time.Second
 type endpoint struct {
 	address string
 	ready   func(context.Context) error
+	// probes lets connections that come together share one. A Service probes for none of them, so a burst must not pay for thousands.
+	probes singleflight.Group
 }
 
 // forwarder stands in for the webhook's Service: one stable address that sends
@@ -128,7 +132,7 @@ func (f *forwarder) rotate() []*endpoint {
 func (f *forwarder) forward(ctx context.Context, caller net.Conn, e *endpoint) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if e.ready(ctx) != nil {
+	if _, err, _ := e.probes.Do("", func() (any, error) { return nil, e.ready(ctx) }); err != nil {
 		return false
 	}
 	replica, err := new(net.Dialer).DialContext(ctx, "tcp", e.address)
