@@ -1,5 +1,6 @@
-# Built by `make image`, which puts the binary beside this file. CA roots and time zones are inside it.
+# `make image` and `make dist` put a binary for each architecture beside this file. CA roots and time zones are inside it.
 FROM scratch
-COPY sundown /sundown
+ARG TARGETARCH
+COPY sundown-${TARGETARCH} /sundown
 USER 65532:65532
 ENTRYPOINT ["/sundown"]

@@ -14,11 +14,14 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CONFIG ?= selfsigned
 TIMEOUT ?= 4m
 SUNDOWN ?= go run ./cmd/sundown
-RELEASE_BUILD := CGO_ENABLED=0
+REPOSITORY ?= sundown
+DOWNLOAD_URL ?= https://github.com/sundown-dev/sundown/releases/download/$(VERSION)
+# The local cluster's, such as 1.30.3. Empty means the default in hack/programs.
+export KUBERNETES_VERSION
 RELEASE_FLAGS = -trimpath -ldflags '-s -w -X github.com/sundown-dev/sundown/internal/version.release=$(VERSION)'
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 # exec, not `go run`: signals reach the demo itself, and make waits for its clean-up.
 demo: ## Delete a node on a throwaway local cluster, and watch it drain
@@ -33,19 +36,13 @@ build: ## Build the controller and the kubectl plugin into bin/
 	go build -o bin/ ./cmd/...
 
 image: ## Build the image IMAGE for ARCH (amd64 or arm64), from scratch
-	$(RELEASE_BUILD) GOOS=linux GOARCH=$(ARCH) go build $(RELEASE_FLAGS) -o bin/linux-$(ARCH)/ ./cmd/sundown
-	cp Dockerfile bin/linux-$(ARCH)/
-	docker build --platform linux/$(ARCH) -t $(IMAGE) bin/linux-$(ARCH)
+	rm -rf bin/image
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build $(RELEASE_FLAGS) -o bin/image/sundown-$(ARCH) ./cmd/sundown
+	cp Dockerfile bin/image/
+	docker build --platform linux/$(ARCH) --build-arg TARGETARCH=$(ARCH) -t $(IMAGE) bin/image
 
-dist: ## Build an archive of both programs for each of PLATFORMS, into dist/
-	rm -rf dist
-	@set -e; for platform in $(PLATFORMS); do \
-		name=sundown-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "dist/$$name.tar.gz"; \
-		$(RELEASE_BUILD) GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(RELEASE_FLAGS) -o dist/$$name/ ./cmd/...; \
-		ln -s kubectl-sundown dist/$$name/kubectl_complete-sundown; cp -R README.md CONTRIBUTING.md config charts docs dist/$$name/; \
-		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
-	done
-	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
+dist: ## Build a release into dist/: archives for PLATFORMS, the chart, manifests and a krew manifest
+	VERSION="$(VERSION)" PLATFORMS="$(PLATFORMS)" REPOSITORY="$(REPOSITORY)" DOWNLOAD_URL="$(DOWNLOAD_URL)" RELEASE_FLAGS="$(RELEASE_FLAGS)" hack/dist.sh
 
 # In an upgrade the webhook configuration goes last, so that deletes go on working even if the new pods never start.
 APPLY = kubectl kustomize config/$(CONFIG) | sed 's|image: sundown:dev$$|image: $(IMAGE)|' | kubectl apply -f -
@@ -81,7 +78,8 @@ e2e-kind: ## Test the image on a throwaway kind cluster, or on KIND_CLUSTER, whi
 
 bench: ## Measure Sundown beside kubectl drain, Karpenter and the floor; see docs/performance.md
 	go build -o bin/bench ./bench
-	@exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1) -karpenter=$(or $(KARPENTER),true)
+	go build -C bench/etcd -o "$(CURDIR)/bin/bench-etcd/etcd" go.etcd.io/etcd/server/v3
+	@PATH="$(CURDIR)/bin/bench-etcd:$$PATH" exec bin/bench -run '$(RUN)' -repeats $(or $(REPEATS),3) -scale $(or $(SCALE),1) -karpenter=$(or $(KARPENTER),true)
 
 e2e-autoscaler: ## Drain a node of a full cluster under drain.reserveRoom, with Karpenter as the autoscaler
 	@$(MAKE) --no-print-directory bench RUN='^reserve$$$$' REPEATS=1
@@ -122,11 +120,11 @@ CHART_SHARES := config/guard/guard.yaml config/guard/seal.yaml config/guard/surg
 	config/rbac/leader_election.yaml config/manager/availability.yaml config/webhook/service.yaml \
 	config/certmanager/certificate.yaml config/selfsigned/secret.yaml config/rbac/webhook_path.yaml \
 	config/guard/webhook_limits.yaml config/guard/placeholders.yaml
-generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's keys and the chart's copies of config/
+generate: ## Regenerate the deep copies, the CRD, the reference pages, the guard's keys and the chart's copies of config/
 	@test -x "$(CONTROLLER_GEN)" || GOBIN="$(CONTROLLER_GEN_DIR)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 	"$(CONTROLLER_GEN)" object paths=./api/...
 	"$(CONTROLLER_GEN)" crd paths=./api/... output:crd:dir=config/crd
-	go run ./hack/diagram docs/phases.md
+	go run ./hack/reference
 	go run ./hack/guardkeys config/guard/guard.yaml
 	rm -rf charts/sundown/crds charts/sundown/files && mkdir -p charts/sundown/crds charts/sundown/files charts/sundown/optional/prometheus
 	cp config/prometheus/monitor.yaml config/prometheus/rules.yaml config/prometheus/service.yaml charts/sundown/optional/prometheus/
@@ -135,7 +133,7 @@ generate: ## Regenerate the deep copies, the CRD, the phase diagram, the guard's
 	cp $(CHART_SHARES) charts/sundown/files/
 
 # Compares with a snapshot, not with git, so that uncommitted work does not count as stale.
-GENERATED := api charts config/crd config/guard docs/phases.md
+GENERATED := api charts config/crd config/guard docs/reference
 verify: ## Fail if go.mod is untidy, generated files were stale (this refreshes them), or a released name is lost
 	@go mod tidy -diff || { echo "go.mod or go.sum is untidy: run 'go mod tidy'" >&2; exit 1; }
 	@set -e; before="$$(mktemp -d)"; trap 'rm -rf "$$before"' EXIT; \

@@ -1,6 +1,6 @@
 // Package e2e is the harness of the end-to-end tests, which drive the real sundown binary with the real kubectl
 // on a real control plane. The tests themselves are in e2e/stories. After each of them, e2e/promises checks the
-// README's promises.
+// promises in docs/concepts.md.
 //
 // A test reads like the story it checks:
 //

@@ -67,12 +67,12 @@ const (
 
 // DrainSpec says how a node is emptied.
 type DrainSpec struct {
-	// Deadline is how long a requested drain may take before it overrides disruption budgets and
-	// shortens grace periods. Unset, they are honoured for ever.
+	// Deadline is how long a drain for a delete or for maintenance may take. To meet it, Sundown overrides PodDisruptionBudgets and
+	// shortens grace periods. If it is unset, they are always honoured.
 	// +optional
 	Deadline Duration `json:"deadline,omitempty"`
 
-	// StuckAfter is how long to wait for a pod past the end of its grace.
+	// StuckAfter is how long to wait for a pod that is still Terminating after the end of its grace period.
 	// +kubebuilder:default="1m"
 	// +optional
 	StuckAfter Duration `json:"stuckAfter,omitempty"`
@@ -82,7 +82,7 @@ type DrainSpec struct {
 	// +optional
 	VolumeTimeout Duration `json:"volumeTimeout,omitempty"`
 
-	// LoadBalancerDelay is the least time from leaving the load balancers to termination.
+	// LoadBalancerDelay is the least time between taking the node out of the load balancers and terminating its machine.
 	// +kubebuilder:default="0s"
 	// +optional
 	LoadBalancerDelay Duration `json:"loadBalancerDelay,omitempty"`
@@ -93,19 +93,19 @@ type DrainSpec struct {
 	// +optional
 	BarePods BarePods `json:"barePods,omitempty"`
 
-	// DaemonPods says what becomes of DaemonSet pods: they Stay, and end with the machine, or they
-	// Stop last, with their grace. A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides it.
+	// DaemonPods says what happens to DaemonSet pods. They Stay until the machine ends, or they Stop last, with their grace period.
+	// A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides this.
 	// +kubebuilder:default=Stay
 	// +optional
 	DaemonPods DaemonPods `json:"daemonPods,omitempty"`
 
-	// Surge moves a one-replica Deployment by rolling it, so that it is never without a Ready pod.
+	// Surge moves a one-replica Deployment with a rollout instead of an eviction, so that it always has a Ready pod.
 	// +kubebuilder:default=false
 	// +optional
 	Surge bool `json:"surge,omitempty"`
 
-	// ReserveRoom makes a drain wait, before it evicts, until the scheduler has found a node for a placeholder
-	// of each pod that has to move. An autoscaler then adds what is missing first.
+	// ReserveRoom creates a placeholder pod for each pod that has to move, and evicts only once the scheduler has bound them all.
+	// So an autoscaler adds any missing node first.
 	// +kubebuilder:default=false
 	// +optional
 	ReserveRoom bool `json:"reserveRoom,omitempty"`

@@ -42,25 +42,25 @@ type TerminationPolicy struct {
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:XValidation:rule="!has(self.triggers) || self.provider != 'None' || self.triggers.all(t, t.action == 'Drain')",message="a trigger's action is Terminate, which is the default, but provider None cannot terminate a machine: it would keep running without its Node; set a provider, or action: Drain"
 type TerminationPolicySpec struct {
-	// NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
-	// selector that names their role label.
+	// NodeSelector is a label selector for the nodes that the policy manages. If it is empty, it selects all nodes. It selects
+	// control-plane and etcd nodes only if it asks for their role label.
 	// +optional
 	NodeSelector Selector `json:"nodeSelector,omitempty"`
 
-	// Priority settles which of several matching policies manages a node: the highest wins, then the first name.
+	// Priority decides which policy manages a node that several select. The highest priority wins, and then the first name.
 	// +kubebuilder:default=0
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
-	// OnDelete says what a delete of a node does. Convert denies it and starts a removal that can be
-	// cancelled. Hold allows it and keeps the Node until the removal is done, which suits scripts.
+	// OnDelete says what happens when someone deletes a node. Convert denies the delete, and starts a removal that can be
+	// cancelled. Hold allows it, and keeps the Node with a finalizer until the removal is done, so kubectl waits and exits 0.
 	// +kubebuilder:default=Convert
 	// +optional
 	OnDelete OnDelete `json:"onDelete,omitempty"`
 
 	Settings `json:",inline"`
 
-	// Underutilized turns on the marking of nodes that do little, and their removal.
+	// Underutilized turns on the marking of nodes that are little used, and can turn on scale-down.
 	// +optional
 	Underutilized *UnderutilizedSpec `json:"underutilized,omitempty"`
 
@@ -84,35 +84,38 @@ type TerminationPolicySpec struct {
 //
 // +kubebuilder:object:generate=true
 type Settings struct {
-	// Provider terminates the machines: AWS, ClusterAPI, HTTP, or None, which only deletes the Node.
+	// Provider is what terminates the machines: AWS, ClusterAPI, HTTP or None. None deletes the Node, and leaves the machine
+	// running.
 	// +kubebuilder:default=None
 	// +optional
 	Provider ProviderName `json:"provider,omitempty"`
 
-	// AfterDelete says whether the machine's group Replaces it after a request or a trigger, or Shrinks. A scale-down always shrinks.
+	// AfterDelete says what a delete or a trigger does to the machine's group: Replace the machine, or Shrink the group. A
+	// scale-down always shrinks.
 	// +kubebuilder:default=Replace
 	// +optional
 	AfterDelete AfterDelete `json:"afterDelete,omitempty"`
 
-	// MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
-	// or a percentage of its nodes, rounded up. 0 starts no more.
+	// MaxConcurrent is the number of slots: how many of the policy's nodes may be draining or drained at once. It is a number, or a
+	// percentage of the policy's nodes, rounded up. 0 pauses the policy.
 	// +kubebuilder:default="10%"
 	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')`,message="must be a whole number from 0, without quotes, such as 3, or a percentage up to 100%, such as 10%"
 	// +optional
 	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
 
-	// WaitForRoom makes a request wait until the node's pods fit on nodes in service.
+	// WaitForRoom makes a deleted node wait, before its cordon, until its pods would fit on other nodes. An urgent node does not
+	// wait.
 	// +kubebuilder:default=false
 	// +optional
 	WaitForRoom bool `json:"waitForRoom,omitempty"`
 
-	// WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
-	// Unset, a trigger waits, and a request only if it asks to. With false none waits, and the replacements that are owed are given up.
+	// WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods. If it is unset, a
+	// trigger waits, and a delete waits only if it asks to. If it is false, nothing waits, and missing replacements are forgotten.
 	// +optional
 	WaitForReplacement *bool `json:"waitForReplacement,omitempty"`
 
-	// RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of it drain at a
-	// time, and a value is finished, replacements included, before the next starts.
+	// RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of that label drain at a
+	// time. Each value is finished, replacements included, before the next starts.
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')`,message="must be the key of one node label, with no value, such as topology.kubernetes.io/zone"
 	// +optional
@@ -208,33 +211,38 @@ type TerminationPolicyStatus struct {
 	// ObservedGeneration is the generation that the conditions describe.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Nodes counts all that the policy manages.
+	// Nodes counts all the nodes that the policy manages.
 	// +optional
 	Nodes int32 `json:"nodes"`
+	// Underutilized counts the nodes in the phase underutilized.
 	// +optional
 	Underutilized int32 `json:"underutilized"`
+	// Terminable counts the nodes in the phase terminable.
 	// +optional
 	Terminable int32 `json:"terminable"`
+	// Draining counts the nodes in the phase draining.
 	// +optional
 	Draining int32 `json:"draining"`
+	// Drained counts the nodes in the phase drained.
 	// +optional
 	Drained int32 `json:"drained"`
+	// Terminated counts the nodes in the phase terminated.
 	// +optional
 	Terminated int32 `json:"terminated"`
-	// Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
+	// Blocked counts the nodes, in any phase, that have the label sundown.dev/blocked-by.
 	// +optional
 	Blocked int32 `json:"blocked"`
-	// Roll is the one that is running, or else the last.
+	// Roll is the roll that is running, or else the last one.
 	// +optional
 	Roll *Roll `json:"roll,omitempty"`
-	// Triggers has an entry for each of the spec's.
+	// Triggers has an entry for each of the policy's triggers.
 	// +listType=atomic
 	// +optional
 	Triggers []TriggerStatus `json:"triggers,omitempty"`
 	// Brake is set while maxUnhealthy keeps triggers and scale-down from starting.
 	// +optional
 	Brake *Brake `json:"brake,omitempty"`
-	// Conditions holds Ready.
+	// Conditions has one condition, Ready.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -245,11 +253,13 @@ type TerminationPolicyStatus struct {
 //
 // +kubebuilder:object:generate=true
 type Brake struct {
+	// Since is when the brake went on.
 	Since metav1.Time `json:"since"`
-	// Unhealthy counts those nodes, and Allowed is what maxUnhealthy comes to. Both stay as they were once Until is set.
+	// Unhealthy counts the unhealthy nodes. It stops changing once until is set.
 	Unhealthy int32 `json:"unhealthy"`
-	Allowed   int32 `json:"allowed"`
-	// MaxUnhealthy is the setting that it goes by. Raising that far enough releases the brake at once.
+	// Allowed is maxUnhealthy as a number of nodes. It stops changing once until is set.
+	Allowed int32 `json:"allowed"`
+	// MaxUnhealthy is the setting that the brake goes by. Raising that far enough releases the brake at once.
 	MaxUnhealthy string `json:"maxUnhealthy"`
 	// Until is when the brake is released. It is set once few enough nodes are unhealthy.
 	// +optional

@@ -9,6 +9,7 @@ import (
 //
 // +kubebuilder:object:generate=true
 type Roll struct {
+	// Started is when the roll began.
 	Started metav1.Time `json:"started"`
 	// Finished is set once no node is waiting or leaving, and no replacement is owed. The next removal starts another roll.
 	// +optional
@@ -16,11 +17,13 @@ type Roll struct {
 
 	// Done counts the nodes that have gone, and for which no replacement is owed.
 	Done int32 `json:"done"`
-	// Leaving counts those that are draining or drained, and Waiting those that have not started.
+	// Leaving counts the nodes that are draining or drained.
 	Leaving int32 `json:"leaving"`
+	// Waiting counts the nodes that have not started.
 	Waiting int32 `json:"waiting"`
-	// Owed counts those that have gone, and have no replacement that takes pods. OwedSince is the earliest of their times.
+	// Owed counts the nodes that have gone, and have no replacement that takes pods.
 	Owed int32 `json:"owed"`
+	// OwedSince is when the earliest of the missing replacements became owed.
 	// +optional
 	OwedSince *metav1.Time `json:"owedSince,omitempty"`
 
@@ -42,10 +45,10 @@ type RolledNode struct {
 	NodeReference `json:",inline"`
 	// DrainStarted tells this removal of the node from any other. Only a node that was created since can replace it.
 	DrainStarted metav1.MicroTime `json:"drainStarted"`
-	// RollBy is its label as key=value, unless it was urgent.
+	// RollBy is the node's rollBy label as key=value, unless the node was urgent.
 	// +optional
 	RollBy string `json:"rollBy,omitempty"`
-	// NeedsReplacement is set if it keeps its slot until it has one.
+	// NeedsReplacement is set if the node keeps its slot until it has a replacement.
 	// +optional
 	NeedsReplacement bool `json:"needsReplacement,omitempty"`
 	// Trigger is the one that removes it, if any. A new node that matches it too is no replacement.
@@ -60,20 +63,23 @@ type RolledNode struct {
 	// +optional
 	Taints []string `json:"taints,omitempty"`
 
-	// OwedSince and Missing are set while it has gone and has no replacement.
+	// OwedSince is set while the node has gone and has no replacement.
 	// +optional
 	OwedSince *metav1.Time `json:"owedSince,omitempty"`
+	// Missing says why there is no replacement yet.
 	// +optional
 	Missing string `json:"missing,omitempty"`
-	// ReplacedBy takes pods in its place. If that stops being true during the roll, a replacement is owed again.
+	// ReplacedBy is the node that takes pods in its place. If that stops being true during the roll, a replacement is owed again.
 	// +optional
 	ReplacedBy *NodeReference `json:"replacedBy,omitempty"`
 }
 
 // NodeReference names one Node, and no other that has had its name.
 type NodeReference struct {
-	Name string    `json:"name"`
-	UID  types.UID `json:"uid"`
+	// Name is the Node's name.
+	Name string `json:"name"`
+	// UID tells the Node from others of that name.
+	UID types.UID `json:"uid"`
 }
 
 // Running reports whether there is a roll, and it has not finished.

@@ -21,13 +21,14 @@ const DefaultTriggerGiveUpAfter = time.Hour
 // +kubebuilder:validation:XValidation:rule="!self.urgent || !has(self.condition) || !self.condition.type.matches('(?i)^ready$')",message="urgent cannot go with the condition Ready, because an outage would then drain every node at once"
 // +kubebuilder:validation:XValidation:rule="!self.urgent || !has(self.taint) || !(self.taint in ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'])",message="urgent cannot go with a taint that mirrors the condition Ready, because an outage would then drain every node at once"
 type Trigger struct {
-	// Name becomes the node's sundown.dev/reason.
+	// Name is a DNS label, and becomes the node's sundown.dev/reason. The names requested, underutilized and maintenance are
+	// reserved.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')`,message="must be a DNS label: lower-case letters and digits, with - between them, such as kernel-deadlock"
 	// +kubebuilder:validation:XValidation:rule=`!self.matches('(?i)^(requested|underutilized|maintenance)$')`,message="is reserved: Requested, Underutilized and Maintenance are Sundown's own reasons"
 	Name string `json:"name"`
 
-	// OlderThan matches a Node that was created longer ago than this.
+	// OlderThan matches a Node that was created longer ago than this, such as 30d.
 	// +optional
 	OlderThan Duration `json:"olderThan,omitempty"`
 
@@ -42,7 +43,7 @@ type Trigger struct {
 	// +optional
 	Taint string `json:"taint,omitempty"`
 
-	// Selector matches a node by its labels.
+	// Selector matches a node by its labels. It may not use the labels that a drain sets.
 	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="needs matchLabels or matchExpressions, or it would match every node"
 	// +kubebuilder:validation:XValidation:rule="['sundown.dev/phase', 'sundown.dev/reason', 'sundown.dev/blocked-by', 'sundown.dev/sealed', 'node.kubernetes.io/exclude-from-external-load-balancers'].all(k, !(has(self.matchLabels) && k in self.matchLabels) && !(has(self.matchExpressions) && self.matchExpressions.exists(e, e.key == k)))",message="cannot use a label that a drain sets, such as sundown.dev/phase or exclude-from-external-load-balancers: the drain would change whether the node matches"
 	// +optional
@@ -53,28 +54,30 @@ type Trigger struct {
 	// +optional
 	For Duration `json:"for,omitempty"`
 
-	// Action is Terminate, or Drain to keep the node drained until it no longer matches.
+	// Action is Terminate or Drain. Terminate needs a provider other than None. Drain keeps the node drained until it no longer
+	// matches.
 	// +kubebuilder:default=Terminate
 	// +optional
 	Action TriggerAction `json:"action,omitempty"`
 
-	// Deadline is how long the drain may take before it overrides disruption budgets and shortens grace periods.
+	// Deadline is how long the drain may take. To meet it, Sundown overrides PodDisruptionBudgets and shortens grace periods.
 	// +optional
 	Deadline Duration `json:"deadline,omitempty"`
 
-	// Urgent lets the drain start without a slot, whatever the windows and maxUnhealthy say.
+	// Urgent starts the drain at once. It needs no slot, and ignores windows, the brake, a cooldown and do-not-disrupt on the node.
+	// It is allowed only with the action Drain, and only on a taint or a condition other than Ready.
 	// +kubebuilder:default=false
 	// +optional
 	Urgent bool `json:"urgent,omitempty"`
 
-	// GiveUpAfter is how long a termination with no deadline may be blocked before it is cancelled.
-	// After any cancel, the node is left alone for that long.
+	// GiveUpAfter is how long a Terminate with no deadline may be blocked before it is cancelled. It is also the node's cooldown
+	// after any cancel.
 	// +kubebuilder:default="1h"
 	// +kubebuilder:validation:XValidation:rule="self.contains('d') ? self.matches('^0*[1-9]') : duration(self) >= duration('1s')",message="must be at least 1s, such as 1h"
 	// +optional
 	GiveUpAfter Duration `json:"giveUpAfter,omitempty"`
 
-	// Windows are the times at which a drain may start. With none, it always may.
+	// Windows are the times at which a drain may start, with the fields of underutilized.windows. With none, it always may.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -85,12 +88,12 @@ type Trigger struct {
 //
 // +kubebuilder:validation:XValidation:rule="!self.type.matches('(?i)^ready$') || !self.status.matches('(?i)^true$')",message="Ready with the status True is a healthy node; match the status False or Unknown"
 type TriggerCondition struct {
-	// Type is the condition's, in any case, such as KernelDeadlock.
+	// Type is the type of the condition, such as KernelDeadlock. Case does not matter.
 	// +kubebuilder:validation:MaxLength=316
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^[A-Za-z0-9]([-A-Za-z0-9_./]*[A-Za-z0-9])?$')`,message="must be the type of one condition, such as KernelDeadlock"
 	Type string `json:"type"`
 
-	// Status is "True", "False" or "Unknown", in any case.
+	// Status is "True", "False" or "Unknown", in quotes. Case does not matter.
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule=`self.matches('(?i)^(true|false|unknown)$')`,message="must be one of True, False and Unknown, in quotes"
 	Status string `json:"status"`
@@ -132,10 +135,11 @@ func (t *Trigger) Schedule() (Schedule, error) { return parseWindows("windows", 
 
 // TriggerStatus counts the nodes of one trigger.
 type TriggerStatus struct {
+	// Name is the trigger's name.
 	Name string `json:"name"`
-	// Matching counts those that match it now, for however long.
+	// Matching counts the nodes that match the trigger now, for however long.
 	Matching int32 `json:"matching"`
-	// Leaving counts those that have it as their sundown.dev/reason.
+	// Leaving counts the nodes that have the trigger as their sundown.dev/reason.
 	Leaving int32 `json:"leaving"`
 }
 

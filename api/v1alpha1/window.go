@@ -12,13 +12,13 @@ import (
 //
 // +kubebuilder:object:generate=true
 type Window struct {
-	// Days are those on which the window opens. With none, it opens every day.
+	// Days are the days on which the window opens, such as Sat or Saturday. With none, it opens every day.
 	// +kubebuilder:validation:MaxItems=7
 	// +listType=atomic
 	// +optional
 	Days []Day `json:"days,omitempty"`
 
-	// Start defaults to the start of the day.
+	// Start is a time such as 9:00 or 22:30. It defaults to the start of the day.
 	// +optional
 	Start TimeOfDay `json:"start,omitempty"`
 

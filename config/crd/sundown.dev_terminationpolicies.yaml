@@ -83,9 +83,9 @@ spec:
             properties:
               afterDelete:
                 default: Replace
-                description: AfterDelete says whether the machine's group Replaces
-                  it after a request or a trigger, or Shrinks. A scale-down always
-                  shrinks.
+                description: |-
+                  AfterDelete says what a delete or a trigger does to the machine's group: Replace the machine, or Shrink the group. A
+                  scale-down always shrinks.
                 enum:
                 - Replace
                 - Shrink
@@ -106,16 +106,16 @@ spec:
                   daemonPods:
                     default: Stay
                     description: |-
-                      DaemonPods says what becomes of DaemonSet pods: they Stay, and end with the machine, or they
-                      Stop last, with their grace. A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides it.
+                      DaemonPods says what happens to DaemonSet pods. They Stay until the machine ends, or they Stop last, with their grace period.
+                      A pod's cluster-autoscaler.kubernetes.io/enable-ds-eviction overrides this.
                     enum:
                     - Stay
                     - Stop
                     type: string
                   deadline:
                     description: |-
-                      Deadline is how long a requested drain may take before it overrides disruption budgets and
-                      shortens grace periods. Unset, they are honoured for ever.
+                      Deadline is how long a drain for a delete or for maintenance may take. To meet it, Sundown overrides PodDisruptionBudgets and
+                      shortens grace periods. If it is unset, they are always honoured.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -124,8 +124,8 @@ spec:
                       rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   loadBalancerDelay:
                     default: 0s
-                    description: LoadBalancerDelay is the least time from leaving
-                      the load balancers to termination.
+                    description: LoadBalancerDelay is the least time between taking
+                      the node out of the load balancers and terminating its machine.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -135,13 +135,13 @@ spec:
                   reserveRoom:
                     default: false
                     description: |-
-                      ReserveRoom makes a drain wait, before it evicts, until the scheduler has found a node for a placeholder
-                      of each pod that has to move. An autoscaler then adds what is missing first.
+                      ReserveRoom creates a placeholder pod for each pod that has to move, and evicts only once the scheduler has bound them all.
+                      So an autoscaler adds any missing node first.
                     type: boolean
                   stuckAfter:
                     default: 1m
-                    description: StuckAfter is how long to wait for a pod past the
-                      end of its grace.
+                    description: StuckAfter is how long to wait for a pod that is
+                      still Terminating after the end of its grace period.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -150,8 +150,8 @@ spec:
                       rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   surge:
                     default: false
-                    description: Surge moves a one-replica Deployment by rolling it,
-                      so that it is never without a Ready pod.
+                    description: Surge moves a one-replica Deployment with a rollout
+                      instead of an eviction, so that it always has a Ready pod.
                     type: boolean
                   volumeTimeout:
                     default: 5m
@@ -170,8 +170,8 @@ spec:
                 - type: string
                 default: 10%
                 description: |-
-                  MaxConcurrent is how many of the policy's nodes may be draining or drained at once: a number,
-                  or a percentage of its nodes, rounded up. 0 starts no more.
+                  MaxConcurrent is the number of slots: how many of the policy's nodes may be draining or drained at once. It is a number, or a
+                  percentage of the policy's nodes, rounded up. 0 pauses the policy.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a whole number from 0, without quotes, such as
@@ -192,8 +192,8 @@ spec:
                   rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
               nodeSelector:
                 description: |-
-                  NodeSelector picks the nodes; empty, it picks all. Control-plane nodes are picked only by a
-                  selector that names their role label.
+                  NodeSelector is a label selector for the nodes that the policy manages. If it is empty, it selects all nodes. It selects
+                  control-plane and etcd nodes only if it asks for their role label.
                 properties:
                   matchExpressions:
                     description: MatchExpressions must all hold.
@@ -262,22 +262,23 @@ spec:
               onDelete:
                 default: Convert
                 description: |-
-                  OnDelete says what a delete of a node does. Convert denies it and starts a removal that can be
-                  cancelled. Hold allows it and keeps the Node until the removal is done, which suits scripts.
+                  OnDelete says what happens when someone deletes a node. Convert denies the delete, and starts a removal that can be
+                  cancelled. Hold allows it, and keeps the Node with a finalizer until the removal is done, so kubectl waits and exits 0.
                 enum:
                 - Convert
                 - Hold
                 type: string
               priority:
                 default: 0
-                description: 'Priority settles which of several matching policies
-                  manages a node: the highest wins, then the first name.'
+                description: Priority decides which policy manages a node that several
+                  select. The highest priority wins, and then the first name.
                 format: int32
                 type: integer
               provider:
                 default: None
-                description: 'Provider terminates the machines: AWS, ClusterAPI, HTTP,
-                  or None, which only deletes the Node.'
+                description: |-
+                  Provider is what terminates the machines: AWS, ClusterAPI, HTTP or None. None deletes the Node, and leaves the machine
+                  running.
                 enum:
                 - None
                 - AWS
@@ -286,8 +287,8 @@ spec:
                 type: string
               rollBy:
                 description: |-
-                  RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of it drain at a
-                  time, and a value is finished, replacements included, before the next starts.
+                  RollBy is the key of a node label, such as topology.kubernetes.io/zone. Only nodes with one value of that label drain at a
+                  time. Each value is finished, replacements included, before the next starts.
                 maxLength: 317
                 type: string
                 x-kubernetes-validations:
@@ -303,8 +304,9 @@ spec:
                   properties:
                     action:
                       default: Terminate
-                      description: Action is Terminate, or Drain to keep the node
-                        drained until it no longer matches.
+                      description: |-
+                        Action is Terminate or Drain. Terminate needs a provider other than None. Drain keeps the node drained until it no longer
+                        matches.
                       enum:
                       - Terminate
                       - Drain
@@ -315,15 +317,15 @@ spec:
                       properties:
                         status:
                           description: Status is "True", "False" or "Unknown", in
-                            any case.
+                            quotes. Case does not matter.
                           maxLength: 16
                           type: string
                           x-kubernetes-validations:
                           - message: must be one of True, False and Unknown, in quotes
                             rule: self.matches('(?i)^(true|false|unknown)$')
                         type:
-                          description: Type is the condition's, in any case, such
-                            as KernelDeadlock.
+                          description: Type is the type of the condition, such as
+                            KernelDeadlock. Case does not matter.
                           maxLength: 316
                           type: string
                           x-kubernetes-validations:
@@ -338,8 +340,9 @@ spec:
                           the status False or Unknown
                         rule: '!self.type.matches(''(?i)^ready$'') || !self.status.matches(''(?i)^true$'')'
                     deadline:
-                      description: Deadline is how long the drain may take before
-                        it overrides disruption budgets and shortens grace periods.
+                      description: Deadline is how long the drain may take. To meet
+                        it, Sundown overrides PodDisruptionBudgets and shortens grace
+                        periods.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -359,8 +362,8 @@ spec:
                     giveUpAfter:
                       default: 1h
                       description: |-
-                        GiveUpAfter is how long a termination with no deadline may be blocked before it is cancelled.
-                        After any cancel, the node is left alone for that long.
+                        GiveUpAfter is how long a Terminate with no deadline may be blocked before it is cancelled. It is also the node's cooldown
+                        after any cancel.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -371,7 +374,9 @@ spec:
                           days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
                         rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                     name:
-                      description: Name becomes the node's sundown.dev/reason.
+                      description: |-
+                        Name is a DNS label, and becomes the node's sundown.dev/reason. The names requested, underutilized and maintenance are
+                        reserved.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -383,7 +388,7 @@ spec:
                         rule: '!self.matches(''(?i)^(requested|underutilized|maintenance)$'')'
                     olderThan:
                       description: OlderThan matches a Node that was created longer
-                        ago than this.
+                        ago than this, such as 30d.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -391,7 +396,8 @@ spec:
                           days (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
                         rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                     selector:
-                      description: Selector matches a node by its labels.
+                      description: Selector matches a node by its labels. It may not
+                        use the labels that a drain sets.
                       properties:
                         matchExpressions:
                           description: MatchExpressions must all hold.
@@ -485,19 +491,21 @@ spec:
                         rule: '!self.matches(''^(sundown[.]dev/.*|node[.]kubernetes[.]io/unschedulable)$'')'
                     urgent:
                       default: false
-                      description: Urgent lets the drain start without a slot, whatever
-                        the windows and maxUnhealthy say.
+                      description: |-
+                        Urgent starts the drain at once. It needs no slot, and ignores windows, the brake, a cooldown and do-not-disrupt on the node.
+                        It is allowed only with the action Drain, and only on a taint or a condition other than Ready.
                       type: boolean
                     windows:
-                      description: Windows are the times at which a drain may start.
-                        With none, it always may.
+                      description: Windows are the times at which a drain may start,
+                        with the fields of underutilized.windows. With none, it always
+                        may.
                       items:
                         description: Window is a span of the day, by the clock on
                           the wall.
                         properties:
                           days:
-                            description: Days are those on which the window opens.
-                              With none, it opens every day.
+                            description: Days are the days on which the window opens,
+                              such as Sat or Saturday. With none, it opens every day.
                             items:
                               description: Day is a day of the week in any case, whole
                                 or cut short, such as Sat or Saturday.
@@ -522,7 +530,8 @@ spec:
                               rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
                                 *$')
                           start:
-                            description: Start defaults to the start of the day.
+                            description: Start is a time such as 9:00 or 22:30. It
+                              defaults to the start of the day.
                             maxLength: 16
                             type: string
                             x-kubernetes-validations:
@@ -565,13 +574,14 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               underutilized:
-                description: Underutilized turns on the marking of nodes that do little,
-                  and their removal.
+                description: Underutilized turns on the marking of nodes that are
+                  little used, and can turn on scale-down.
                 properties:
                   belowPercent:
                     default: 50
-                    description: BelowPercent is the utilization under which a node
-                      is marked. 0 marks only empty nodes.
+                    description: |-
+                      BelowPercent is the utilization below which a node is marked as underutilized. An empty node is always marked, so 0 marks
+                      only those.
                     format: int32
                     type: integer
                     x-kubernetes-validations:
@@ -579,13 +589,13 @@ spec:
                       rule: self >= 0 && self <= 100
                   countFinishedPods:
                     default: false
-                    description: CountFinishedPods keeps a node while finished pods,
-                      and their logs, are still there.
+                    description: CountFinishedPods makes finished pods count. They
+                      keep their node, and so their logs, until they are deleted.
                     type: boolean
                   disposableVolumes:
                     description: DisposableVolumes names the emptyDir volumes whose
-                      loss is accepted, so that they keep no node. "*" stands for
-                      all.
+                      data may be lost, such as those of a service mesh. "*" stands
+                      for all.
                     items:
                       maxLength: 63
                       type: string
@@ -598,9 +608,9 @@ spec:
                       rule: self.all(name, name.matches('^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$'))
                   giveUpAfter:
                     default: 15m
-                    description: GiveUpAfter is how long an automatic removal may
-                      be blocked. Then it is cancelled, and the node is left alone
-                      for as long again.
+                    description: GiveUpAfter is how long a scale-down may be blocked.
+                      It is then cancelled, and the node has a cooldown of the same
+                      length.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -612,7 +622,7 @@ spec:
                       rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   minNodeAge:
                     default: 5m
-                    description: MinNodeAge is the age under which a node is marked,
+                    description: MinNodeAge is the age below which a node is marked,
                       but not removed.
                     maxLength: 32
                     type: string
@@ -623,7 +633,7 @@ spec:
                   minNodes:
                     default: 1
                     description: MinNodes is how many of the policy's nodes must remain
-                      Ready and schedulable.
+                      Ready, schedulable and not leaving.
                     format: int32
                     type: integer
                     x-kubernetes-validations:
@@ -631,7 +641,7 @@ spec:
                       rule: self >= 0
                   terminateAfter:
                     description: TerminateAfter is how long a node stays marked before
-                      it is removed. Unset, it is only marked.
+                      it is due for removal. If it is unset, nodes are only marked.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -640,7 +650,8 @@ spec:
                       rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   terminateEmptyAfter:
                     description: TerminateEmptyAfter is the same for an empty node,
-                      and defaults to terminateAfter.
+                      counted from when it became empty. If it is unset, terminateAfter
+                      applies.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -648,15 +659,15 @@ spec:
                         (d), h, m, s or ms, such as 90s, 15m, 1h30m or 30d
                       rule: self.matches('^(0|[0-9]{1,4}d|([0-9]{1,4}d)?([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4})$')
                   windows:
-                    description: Windows are the times at which automatic removals
-                      may start. With none, they always may.
+                    description: Windows are the times at which a scale-down may start.
+                      With none, it always may.
                     items:
                       description: Window is a span of the day, by the clock on the
                         wall.
                       properties:
                         days:
-                          description: Days are those on which the window opens. With
-                            none, it opens every day.
+                          description: Days are the days on which the window opens,
+                            such as Sat or Saturday. With none, it opens every day.
                           items:
                             description: Day is a day of the week in any case, whole
                               or cut short, such as Sat or Saturday.
@@ -681,7 +692,8 @@ spec:
                             rule: self.matches('^ *(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)
                               *$')
                         start:
-                          description: Start defaults to the start of the day.
+                          description: Start is a time such as 9:00 or 22:30. It defaults
+                            to the start of the day.
                           maxLength: 16
                           type: string
                           x-kubernetes-validations:
@@ -701,13 +713,14 @@ spec:
                 type: object
               waitForReplacement:
                 description: |-
-                  WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods.
-                  Unset, a trigger waits, and a request only if it asks to. With false none waits, and the replacements that are owed are given up.
+                  WaitForReplacement makes a removal keep its slot until a new node of the policy is Ready and takes pods. If it is unset, a
+                  trigger waits, and a delete waits only if it asks to. If it is false, nothing waits, and missing replacements are forgotten.
                 type: boolean
               waitForRoom:
                 default: false
-                description: WaitForRoom makes a request wait until the node's pods
-                  fit on nodes in service.
+                description: |-
+                  WaitForRoom makes a deleted node wait, before its cordon, until its pods would fit on other nodes. An urgent node does not
+                  wait.
                 type: boolean
             type: object
             x-kubernetes-validations:
@@ -720,7 +733,8 @@ spec:
             description: TerminationPolicyStatus counts the policy's nodes.
             properties:
               blocked:
-                description: Blocked counts those, in any phase, that carry sundown.dev/blocked-by.
+                description: Blocked counts the nodes, in any phase, that have the
+                  label sundown.dev/blocked-by.
                 format: int32
                 type: integer
               brake:
@@ -728,19 +742,21 @@ spec:
                   from starting.
                 properties:
                   allowed:
+                    description: Allowed is maxUnhealthy as a number of nodes. It
+                      stops changing once until is set.
                     format: int32
                     type: integer
                   maxUnhealthy:
-                    description: MaxUnhealthy is the setting that it goes by. Raising
-                      that far enough releases the brake at once.
+                    description: MaxUnhealthy is the setting that the brake goes by.
+                      Raising that far enough releases the brake at once.
                     type: string
                   since:
+                    description: Since is when the brake went on.
                     format: date-time
                     type: string
                   unhealthy:
-                    description: Unhealthy counts those nodes, and Allowed is what
-                      maxUnhealthy comes to. Both stay as they were once Until is
-                      set.
+                    description: Unhealthy counts the unhealthy nodes. It stops changing
+                      once until is set.
                     format: int32
                     type: integer
                   until:
@@ -755,7 +771,7 @@ spec:
                 - unhealthy
                 type: object
               conditions:
-                description: Conditions holds Ready.
+                description: Conditions has one condition, Ready.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -815,13 +831,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               drained:
+                description: Drained counts the nodes in the phase drained.
                 format: int32
                 type: integer
               draining:
+                description: Draining counts the nodes in the phase draining.
                 format: int32
                 type: integer
               nodes:
-                description: Nodes counts all that the policy manages.
+                description: Nodes counts all the nodes that the policy manages.
                 format: int32
                 type: integer
               observedGeneration:
@@ -830,7 +848,7 @@ spec:
                 format: int64
                 type: integer
               roll:
-                description: Roll is the one that is running, or else the last.
+                description: Roll is the roll that is running, or else the last one.
                 properties:
                   current:
                     description: Current is the label, as key=value, of the nodes
@@ -848,8 +866,7 @@ spec:
                     format: date-time
                     type: string
                   leaving:
-                    description: Leaving counts those that are draining or drained,
-                      and Waiting those that have not started.
+                    description: Leaving counts the nodes that are draining or drained.
                     format: int32
                     type: integer
                   nodes:
@@ -866,12 +883,14 @@ spec:
                           format: date-time
                           type: string
                         missing:
+                          description: Missing says why there is no replacement yet.
                           type: string
                         name:
+                          description: Name is the Node's name.
                           type: string
                         needsReplacement:
-                          description: NeedsReplacement is set if it keeps its slot
-                            until it has one.
+                          description: NeedsReplacement is set if the node keeps its
+                            slot until it has a replacement.
                           type: boolean
                         notReplacedBy:
                           description: NotReplacedBy are nodes that look new enough,
@@ -885,30 +904,29 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         owedSince:
-                          description: OwedSince and Missing are set while it has
-                            gone and has no replacement.
+                          description: OwedSince is set while the node has gone and
+                            has no replacement.
                           format: date-time
                           type: string
                         replacedBy:
-                          description: ReplacedBy takes pods in its place. If that
-                            stops being true during the roll, a replacement is owed
-                            again.
+                          description: ReplacedBy is the node that takes pods in its
+                            place. If that stops being true during the roll, a replacement
+                            is owed again.
                           properties:
                             name:
+                              description: Name is the Node's name.
                               type: string
                             uid:
-                              description: |-
-                                UID is a type that holds unique ID values, including UUIDs.  Because we
-                                don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                                intent and helps make sure that UIDs and names do not get conflated.
+                              description: UID tells the Node from others of that
+                                name.
                               type: string
                           required:
                           - name
                           - uid
                           type: object
                         rollBy:
-                          description: RollBy is its label as key=value, unless it
-                            was urgent.
+                          description: RollBy is the node's rollBy label as key=value,
+                            unless the node was urgent.
                           type: string
                         taints:
                           description: Taints are the keys of the node's own taints,
@@ -922,10 +940,7 @@ spec:
                             A new node that matches it too is no replacement.
                           type: string
                         uid:
-                          description: |-
-                            UID is a type that holds unique ID values, including UUIDs.  Because we
-                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                            intent and helps make sure that UIDs and names do not get conflated.
+                          description: UID tells the Node from others of that name.
                           type: string
                       required:
                       - drainStarted
@@ -935,11 +950,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   owed:
-                    description: Owed counts those that have gone, and have no replacement
-                      that takes pods. OwedSince is the earliest of their times.
+                    description: Owed counts the nodes that have gone, and have no
+                      replacement that takes pods.
                     format: int32
                     type: integer
                   owedSince:
+                    description: OwedSince is when the earliest of the missing replacements
+                      became owed.
                     format: date-time
                     type: string
                   poolSize:
@@ -948,9 +965,11 @@ spec:
                     format: int32
                     type: integer
                   started:
+                    description: Started is when the roll began.
                     format: date-time
                     type: string
                   waiting:
+                    description: Waiting counts the nodes that have not started.
                     format: int32
                     type: integer
                 required:
@@ -962,26 +981,30 @@ spec:
                 - waiting
                 type: object
               terminable:
+                description: Terminable counts the nodes in the phase terminable.
                 format: int32
                 type: integer
               terminated:
+                description: Terminated counts the nodes in the phase terminated.
                 format: int32
                 type: integer
               triggers:
-                description: Triggers has an entry for each of the spec's.
+                description: Triggers has an entry for each of the policy's triggers.
                 items:
                   description: TriggerStatus counts the nodes of one trigger.
                   properties:
                     leaving:
-                      description: Leaving counts those that have it as their sundown.dev/reason.
+                      description: Leaving counts the nodes that have the trigger
+                        as their sundown.dev/reason.
                       format: int32
                       type: integer
                     matching:
-                      description: Matching counts those that match it now, for however
-                        long.
+                      description: Matching counts the nodes that match the trigger
+                        now, for however long.
                       format: int32
                       type: integer
                     name:
+                      description: Name is the trigger's name.
                       type: string
                   required:
                   - leaving
@@ -991,6 +1014,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               underutilized:
+                description: Underutilized counts the nodes in the phase underutilized.
                 format: int32
                 type: integer
             type: object

@@ -76,7 +76,7 @@ func TestTheAlertsTheDashboardAndTheDocsNameOnlyMetricsThatAreServed(t *testing.
 	awaitSeries(c, 1, "sundown_replacements_owed", policy)
 	after := c.Scrape()
 
-	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("config/grafana/dashboard.json"), e2e.RepoPath("docs/metrics.md")} {
+	for _, file := range []string{e2e.RepoPath("config/prometheus/rules.yaml"), e2e.RepoPath("config/grafana/dashboard.json"), e2e.RepoPath("docs/reference/metrics.md")} {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		names := regexp.MustCompile(`sundown_\w+`).FindAllString(string(text), -1)

@@ -2,5 +2,5 @@
 // protocol, for servers that are written in Go.
 //
 // [Provider] posts a [Request] and reads a [Reply] or a [Refusal]. It follows no redirects, and keeps the token out of
-// its errors. docs/providers.md specifies the protocol, which stays compatible across releases.
+// its errors. docs/http-provider.md specifies the protocol, which stays compatible across releases.
 package httpapi
