@@ -34,7 +34,7 @@ func TestWaitForRoomSaysWhenItCannotTellAndUrgentOverridesIt(t *testing.T) {
 
 // It runs alone because it loads the scheduler and the controller.
 func TestWaitForRoomIsNotHeldUpByScaleDownOrByPendingPods(t *testing.T) {
-	const dueNodes, pendingPods, group = 40, 600, "e2e.test/group"
+	const dueNodes, pendingPods, group = 100, 2000, "e2e.test/group"
 	c := e2e.Exclusive(t, waitsForRoom).Cluster
 	busy := c.Node()
 	web := c.Deployment(1, wantsCores("5"))
