@@ -86,6 +86,22 @@ func (c capi) awaitWorkers(count int, without ...string) (workers []string) {
 	return workers
 }
 
+func TestWithClusterAPIALargeShrinkTakesItsTurnsWithoutAlarm(t *testing.T) {
+	_, c, workers := withRealClusterAPI(t, 34, shrinksGroup)
+	web := c.Deployment(8)
+	c.Budget(web, e2e.MaxUnavailable(2))
+
+	plugin(t, c.Cluster, 0, append([]string{"delete", "--wait=false"}, workers[:30]...)...)
+
+	for _, node := range workers[:30] {
+		c.Poll("the Machine of "+node+" is deleted", func() error { return errorIf(!c.isDeleted(node), "not yet") })
+	}
+	require.Equal(t, workers[30:], c.awaitWorkers(4, workers[:30]...))
+	require.Equal(t, 4, c.replicas("MachineDeployment"))
+	c.AwaitReadyPods(web, 8)
+	require.NotContains(t, c.MustKubectl("get", "events", "-n", "default", "--field-selector=reason=BlockedByProvider"), "slow to answer")
+}
+
 func TestWithClusterAPIAMachineIsReplacedAndItsNodeOutlastsIt(t *testing.T) {
 	_, c, workers := withRealClusterAPI(t, 2)
 	node := workers[0]
@@ -218,20 +234,4 @@ func TestWithClusterAPIItsOwnRolloutFinishesUnderAnyProvider(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestWithClusterAPIALargeShrinkTakesItsTurnsWithoutAlarm(t *testing.T) {
-	_, c, workers := withRealClusterAPI(t, 34, shrinksGroup)
-	web := c.Deployment(8)
-	c.Budget(web, e2e.MaxUnavailable(2))
-
-	plugin(t, c.Cluster, 0, append([]string{"delete", "--wait=false"}, workers[:30]...)...)
-
-	for _, node := range workers[:30] {
-		c.Poll("the Machine of "+node+" is deleted", func() error { return errorIf(!c.isDeleted(node), "not yet") })
-	}
-	require.Equal(t, workers[30:], c.awaitWorkers(4, workers[:30]...))
-	require.Equal(t, 4, c.replicas("MachineDeployment"))
-	c.AwaitReadyPods(web, 8)
-	require.NotContains(t, c.MustKubectl("get", "events", "-n", "default", "--field-selector=reason=BlockedByProvider"), "slow to answer")
 }
