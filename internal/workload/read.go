@@ -94,10 +94,7 @@ func Read(ctx context.Context, reader client.Reader, s *drain.Snapshot, displace
 		case v1alpha1.PhaseOf(s.Node).Disruptive():
 			err = w.readPods(ctx, reader)
 		case w.wants == nil:
-			// Before a drain it is enough to know of two Ready pods, and the owner may have thousands.
-			if err = w.readPods(ctx, reader, client.Limit(podsSampled)); err == nil && w.ready < 2 && len(w.pods) >= podsSampled {
-				err = w.readPods(ctx, reader)
-			}
+			err = w.samplePods(ctx, reader)
 		case w.ready < *w.wants:
 			err = w.readLeftShortBy(ctx, reader)
 		}
@@ -198,6 +195,16 @@ func (w *Workload) replicaSets(ctx context.Context, reader client.Reader) ([]app
 	var sets appsv1.ReplicaSetList
 	err := reader.List(ctx, &sets, client.MatchingFields{ControllerField: string(w.UID)})
 	return sets.Items, err
+}
+
+// samplePods reads more and more pods until two are Ready. Before a drain that is enough to know, and every due node
+// asks it of an owner that may have thousands.
+func (w *Workload) samplePods(ctx context.Context, reader client.Reader) error {
+	for limit := podsSampled; ; limit *= podsSampled {
+		if err := w.readPods(ctx, reader, client.Limit(limit)); err != nil || w.ready >= 2 || len(w.pods) < limit {
+			return err
+		}
+	}
 }
 
 func (w *Workload) readPods(ctx context.Context, reader client.Reader, limit ...client.ListOption) error {
