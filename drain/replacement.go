@@ -108,7 +108,7 @@ func SchedulerSays(pod *corev1.Pod) string {
 }
 
 // quoteScheduler shortens a long message by dropping the least useful parts first: the part on preemption,
-// and then the taints, which the scheduler may list once for every other pool of nodes.
+// and then the names of the taints, which the scheduler may list once for every other pool of nodes.
 func quoteScheduler(message string) string {
 	if len(message) > maxSchedulerQuote {
 		message, _, _ = strings.Cut(message, " preemption: ")
@@ -120,7 +120,7 @@ func quoteScheduler(message string) string {
 		all := strings.Split(list, ", ")
 		rest := slices.DeleteFunc(slices.Clone(all), func(reason string) bool { return strings.Contains(reason, "untolerated taint") })
 		if len(rest) > 0 && len(rest) < len(all) {
-			message = head + ": ... " + strings.Join(rest, ", ")
+			message = head + ": some had untolerated taints, " + strings.Join(rest, ", ")
 		}
 	}
 	return text.Clip(message, maxSchedulerQuote)

@@ -19,7 +19,7 @@ func TestALongSchedulerMessageKeepsItsTellingPart(t *testing.T) {
 	for pool := range 40 {
 		long += fmt.Sprintf("1 node(s) had untolerated taint {pool: %d}, ", pool)
 	}
-	if got, want := quoteScheduler(long+reason+preemption), "0/49 nodes are available: ... "+reason; got != want {
+	if got, want := quoteScheduler(long+reason+preemption), "0/49 nodes are available: some had untolerated taints, "+reason; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got := quoteScheduler(strings.Repeat("x", 5000)); len(got) != maxSchedulerQuote {
