@@ -3,6 +3,7 @@ package e2e
 import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -15,6 +16,9 @@ type Devices struct {
 // Devices creates a DeviceClass of the test's own, and a template for claims on it.
 func (c *Cluster) Devices() Devices {
 	c.t.Helper()
+	if _, err := c.Client.RESTMapper().RESTMapping(resourcev1.SchemeGroupVersion.WithKind("DeviceClass").GroupKind(), "v1"); meta.IsNoMatchError(err) {
+		c.t.Skip("needs resource claims, which Kubernetes serves from 1.34")
+	}
 	driver := c.Name + ".e2e.test"
 	class := Create(c, &resourcev1.DeviceClass{
 		ObjectMeta: metav1.ObjectMeta{Name: c.Name},
