@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -37,6 +35,8 @@ type Cluster struct {
 	owner   *corev1.ConfigMap
 	// breaksPromises is set by a test that shows that the checker can fail.
 	breaksPromises bool
+	// deletesNamespace is set if emptying the namespace would not do.
+	deletesNamespace bool
 }
 
 // New makes the test parallel, and gives it a namespace and a policy that manages the nodes it will add.
@@ -65,8 +65,10 @@ func newCluster(t *testing.T, opts []PolicyOption) *Cluster {
 		t:       t,
 		serials: map[string]int{},
 		cursors: map[key]int{},
+		// A kind cluster may outlive the suite.
+		deletesNamespace: shared.env == nil,
 	}
-	Create(c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Name}})
+	require.NoError(t, c.Client.Create(c.ctx, c.namespace()))
 	// Pods need this account, and the controller manager may be slow to make it.
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: c.Name, Name: "default"}}
 	require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(c.ctx, account)))
@@ -95,7 +97,11 @@ func (c *Cluster) meta(prefix string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: c.Name, Name: c.next(prefix)}
 }
 
-// Create creates any object. It goes when the test ends: with the test's namespace if it is in it.
+func (c *Cluster) namespace() *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Name}}
+}
+
+// Create creates any object. It goes when the test ends, unless it is in the test's namespace and cannot affect another test.
 func Create[T client.Object](c *Cluster, obj T) T {
 	c.t.Helper()
 	require.NoError(c.t, c.Client.Create(c.ctx, obj))
@@ -135,34 +141,6 @@ func blankOf[T client.Object](obj T) T {
 	blank.SetNamespace(obj.GetNamespace())
 	blank.SetName(obj.GetName())
 	return blank
-}
-
-// cleanupContext outlives Ctrl-C.
-func (c *Cluster) cleanupContext() context.Context {
-	return context.WithoutCancel(c.ctx)
-}
-
-// removePool deletes the test's nodes and pods in whatever state they are. It runs before the policy goes, and
-// reports a failure first, while the evidence is still there.
-func (c *Cluster) removePool() {
-	if c.t.Failed() {
-		c.report()
-	}
-	ctx := c.cleanupContext()
-	dropFinalizers := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
-	remove := func(as client.Client, obj client.Object) {
-		assert.NoError(c.t, client.IgnoreNotFound(as.Delete(ctx, obj, client.GracePeriodSeconds(0))))
-		assert.NoError(c.t, client.IgnoreNotFound(c.Client.Patch(ctx, obj, dropFinalizers)))
-	}
-	exempt := c.ClientAs(NodeController)
-	for _, node := range c.nodes {
-		remove(exempt, NodeNamed(node))
-	}
-	for _, e := range latest[*corev1.Pod](c.journal) {
-		if !e.Gone && e.Object.Namespace == c.Name {
-			remove(c.Client, blankOf(e.Object))
-		}
-	}
 }
 
 // ClientAs returns a client that impersonates the user.

@@ -70,6 +70,7 @@ func (c *ExclusiveCluster) RunClusterAPI() (kubeconfig string) {
 	if program == "" {
 		c.t.Skip("needs Cluster API's own controller: run make e2e-capi")
 	}
+	c.deletesNamespace = true // or the controller would go on replacing its Machines
 	clusterAPIController.Do(func() {
 		for _, kind := range []string{"FakeCluster", "FakeMachine", "FakeMachineTemplate"} {
 			c.ApplyText(fmt.Sprintf(infrastructureCRD, kind, strings.ToLower(kind)))

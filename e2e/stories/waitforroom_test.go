@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -32,7 +33,7 @@ func TestWaitForRoomSaysWhenItCannotTellAndUrgentOverridesIt(t *testing.T) {
 	requireRunsOn(t, c, web, twin)
 }
 
-// It runs alone because it loads the scheduler and the controller.
+// It runs alone because it loads the controller.
 func TestWaitForRoomIsNotHeldUpByScaleDownOrByPendingPods(t *testing.T) {
 	const dueNodes, pendingPods, group = 100, 2000, "e2e.test/group"
 	c := e2e.Exclusive(t, waitsForRoom).Cluster
@@ -52,11 +53,17 @@ func TestWaitForRoomIsNotHeldUpByScaleDownOrByPendingPods(t *testing.T) {
 		e2e.Create(c, c.NewPod(node, wantsCores("3500m"), oneNodeEach, func(pod *corev1.Pod) { pod.Spec.NodeSelector[corev1.LabelHostname] = node }))
 	}
 	spare := c.Node(neverScaledDown)
-	var last *corev1.Pod
-	for i := range pendingPods {
-		last = e2e.Create(c, c.NewPod("", wantsCores(fmt.Sprint(100+i, "m")), func(pod *corev1.Pod) { pod.Spec.NodeSelector[e2e.PoolLabel] = "another" }))
+	// No scheduler runs under that name. The real one would try them all again at each cordon, and starve the controller.
+	ofAnotherPool := func(pod *corev1.Pod) {
+		pod.Spec.NodeSelector[e2e.PoolLabel], pod.Spec.SchedulerName = "another", "another"
 	}
-	e2e.AwaitState(c, last, "has been tried by the scheduler", func(pod *corev1.Pod) bool { return len(pod.Status.Conditions) > 0 })
+	var creates errgroup.Group
+	creates.SetLimit(8)
+	for i := range pendingPods {
+		pod := c.NewPod("", wantsCores(fmt.Sprint(100+i, "m")), ofAnotherPool)
+		creates.Go(func() error { return c.Client.Create(t.Context(), pod) })
+	}
+	require.NoError(t, creates.Wait())
 	makeDueTogether(c, due...)
 
 	c.Delete(busy)
