@@ -47,6 +47,7 @@ func TestWhatHoldsANodeUpGetsAWarning(t *testing.T) {
 	t.Log("a deadline is news to their owners")
 	c.MustKubectl("annotate", "node", node, v1alpha1.AnnotationDeadline+"=3h")
 	c.AwaitEventOn(budget, "BlocksDrain", "when every pod is stopped")
+	require.Regexp(t, `kernel update \| deadline \d{4}-\S+ \| pod `, plugin(t, c, 0, "status", node).Stdout)
 	require.Len(t, c.EventsOn(budget), 2, "one for the budget, not one for each pod")
 	require.Empty(t, c.EventsOn(web), "none of its pods has been evicted")
 }

@@ -19,6 +19,7 @@ func TestPluginDeleteReturnsWhenTheReplacementsAreReady(t *testing.T) {
 
 	deleting := c.StartKubectl("sundown", "delete", "-l", c.Selector(), "--wait-for-replacement")
 	deleting.AwaitOutput("node/" + second + " terminable, blocked by Replacement\n")
+	deleting.AwaitOutput("node/" + first + " waits for its replacement: no new node has joined\n")
 	summary := "Roll of policy " + c.Name + ": 0 done, 0 leaving, 1 waiting, 1 replacement owed\n  node " + first + " has had no replacement since "
 	watching.AwaitOutput(summary)
 	require.Contains(t, plugin(t, c, 0, "status", second).Stdout, summary)

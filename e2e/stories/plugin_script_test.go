@@ -86,6 +86,7 @@ func TestPluginGivesAResultForEachNodeAndPlanAnExitCode(t *testing.T) {
 
 	plugin(t, c, 0, "plan", empty, "--exit-code")
 	plugin(t, c, 0, "plan", blocked)
+	require.Contains(t, plugin(t, c, 1, "plan", "-l", "pool=misspelt", "--exit-code").Stderr, "no node matches")
 	require.Contains(t, plugin(t, c, 4, "plan", blocked, "--exit-code").Stdout, "Would block")
 	require.Contains(t, plugin(t, c, 1, "plan", "--scale-down", "--exit-code").Stderr, "leave out --scale-down")
 

@@ -83,7 +83,7 @@ func (a *app) followInto(ctx context.Context, args []string, f followOptions, re
 		}
 	}
 	t := newTracker(nodes, f.goal)
-	w, err := await.Start(ctx, t.sources(c, f.noWait), t.observe)
+	w, err := await.Start(ctx, t.sources(c, f), t.observe)
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 	_, err := w.Until(limited, condition)
 	view.close()
 	if gone := t.deletedNodes(); err == nil && f.replacements && !f.noWait && len(gone) > 0 {
-		if err = a.awaitReplacements(limited, c, gone); errors.Is(err, context.DeadlineExceeded) {
+		if err = a.awaitReplacements(limited, c, gone, t.told); errors.Is(err, context.DeadlineExceeded) {
 			printLine(a.ErrOut, fmt.Sprintf("Timed out after %s. The nodes have gone, but not every replacement is Ready; see kubectl sundown status.", f.timeout))
 			return ExitTimeout, nil
 		}
@@ -172,6 +172,9 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 		return ExitInterrupted, nil
 	case len(gone) > 0 && f.verb != "":
 		return ExitError, fmt.Errorf("node %s was deleted before its %s", gone[0].Name, f.verb)
+	case ctx.Err() != nil && f.replacements:
+		printLine(a.ErrOut, "Stopped watching. The roll continues: follow it with kubectl sundown status -w, or stop it with kubectl sundown cancel.")
+		return ExitInterrupted, nil
 	case ctx.Err() != nil:
 		printLine(a.ErrOut, "Stopped watching. The removal continues: follow it with kubectl sundown wait, or stop it with kubectl sundown cancel.")
 		return ExitInterrupted, nil
@@ -193,16 +196,21 @@ func (a *app) watchUntilDone(ctx context.Context, c *cluster, w *await.Watch[cli
 	return ExitOK, err
 }
 
-// sources watch the nodes and, unless nothing is going to be shown, their pods and Events.
-func (t *tracker) sources(c *cluster, nodesOnly bool) source {
+// sources watch the nodes and, unless nothing is going to be shown, their pods, their Events and any roll.
+func (t *tracker) sources(c *cluster, o followOptions) source {
 	var names []string
 	for _, f := range t.followed {
 		names = append(names, f.node.Name)
 	}
-	if nodesOnly {
+	if o.noWait {
 		return c.nodesNamed(names)
 	}
 	// Events about objects with no namespace are kept in the default one.
 	events := await.Objects[client.Object](c, &corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.kind": "Node"})
-	return await.Merge(c.nodesNamed(names), t.source(c, names), ifPermitted(events, func() {}))
+	all := []source{c.nodesNamed(names), t.source(c, names), ifPermitted(events, func() {})}
+	if o.replacements {
+		// Each request says so if the policies cannot be read.
+		all = append(all, ifPermitted(await.Objects[client.Object](c, &v1alpha1.TerminationPolicyList{}), func() {}))
+	}
+	return await.Merge(all...)
 }

@@ -89,6 +89,9 @@ func (a *app) runPlan(ctx context.Context, args []string, annotations map[string
 	if err != nil {
 		return err
 	}
+	if exitCode && len(missing) == 0 && len(nodes) == 0 {
+		return requireAll(nodes, missing)
+	}
 	a.warnIfNone(nodes, missing)
 	model, err := c.modelWithout(ctx, nodes)
 	if err != nil {

@@ -116,6 +116,8 @@ type nodeStatus struct {
 	Reason      v1alpha1.Reason `json:"reason,omitempty"`
 	KeptDrained bool            `json:"keptDrained,omitempty"`
 	Maintenance string          `json:"maintenance,omitempty"`
+	// Deadline is set while the node is draining.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// PodsLeft is absent if the user may not list pods.
 	PodsLeft    *int           `json:"podsLeft,omitempty"`
 	BlockedBy   v1alpha1.Cause `json:"blockedBy,omitempty"`
@@ -150,6 +152,9 @@ func (s *podIndex) describe(node *corev1.Node) nodeStatus {
 	}
 	if removal := state.Removal; removal != nil {
 		status.RequestedBy, status.Automatic = text.Line(removal.By), reasons.Of(removal).Automatic
+		if status.Phase == v1alpha1.PhaseDraining {
+			status.Deadline = removal.Due()
+		}
 	}
 	return status
 }

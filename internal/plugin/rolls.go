@@ -73,8 +73,29 @@ func (c *cluster) checkMayWait(ctx context.Context, node *corev1.Node) error {
 	return nil
 }
 
+// missingTold holds the lines so far that say why a node has no replacement yet.
+type missingTold map[string]bool
+
+func (told missingTold) tell(entry *v1alpha1.RolledNode, show func(line string)) {
+	if line := "node/" + entry.Name + " waits for its replacement: " + entry.Missing; entry.Missing != "" && !told[line] {
+		told[line] = true
+		show(line)
+	}
+}
+
+// showMissing is for the nodes that have gone while others are still followed, and may be waiting behind them.
+func (t *tracker) showMissing() {
+	for _, r := range t.rolls {
+		for i := range r.Nodes {
+			if f := t.byName[r.Nodes[i].Name]; f != nil && f.outcome == deleted && f.node.UID == r.Nodes[i].UID {
+				t.told.tell(&r.Nodes[i], t.display.note)
+			}
+		}
+	}
+}
+
 // awaitReplacements is for nodes that have gone, as they were last seen.
-func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.Node) error {
+func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.Node, told missingTold) error {
 	var owed []*corev1.Node
 	var unknown error
 	for _, node := range gone {
@@ -87,7 +108,7 @@ func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.
 			owed = append(owed, node)
 		}
 	}
-	err := cmp.Or(a.awaitOwed(ctx, c, owed), unknown)
+	err := cmp.Or(a.awaitOwed(ctx, c, owed, told), unknown)
 	if err == nil && len(owed) == len(gone) {
 		printLine(a.Out, "Every replacement is Ready.")
 	}
@@ -95,8 +116,7 @@ func (a *app) awaitReplacements(ctx context.Context, c *cluster, gone []*corev1.
 }
 
 // awaitOwed is for nodes that were in their policy's roll before they went. Each stays there until it is replaced.
-func (a *app) awaitOwed(ctx context.Context, c *cluster, gone []*corev1.Node) error {
-	told := map[string]bool{}
+func (a *app) awaitOwed(ctx context.Context, c *cluster, gone []*corev1.Node, told missingTold) error {
 	_, err := await.For(ctx, await.Objects[*v1alpha1.TerminationPolicy](c, &v1alpha1.TerminationPolicyList{}), func(s await.State[*v1alpha1.TerminationPolicy]) (bool, error) {
 		policies, replaced := s.List(), true
 		for _, node := range gone {
@@ -109,10 +129,8 @@ func (a *app) awaitOwed(ctx context.Context, c *cluster, gone []*corev1.Node) er
 			if entry == nil || entry.ReplacedBy != nil {
 				continue
 			}
-			if replaced = false; entry.Missing != "" && !told[node.Name+entry.Missing] {
-				told[node.Name+entry.Missing] = true
-				printLine(a.Out, "node/"+node.Name+" waits for its replacement: "+entry.Missing)
-			}
+			replaced = false
+			told.tell(entry, func(line string) { printLine(a.Out, line) })
 		}
 		return replaced, nil
 	})

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/await"
+	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/internal/text"
 )
 
@@ -195,6 +196,9 @@ func (n nodeStatus) detail(wide bool) string {
 	const notReady = "the node is not Ready"
 	if n.NotReady && !n.Deleted && !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, notReady) }) {
 		lines = append([]string{notReady}, lines...)
+	}
+	if !n.Deadline.IsZero() && !n.Deleted {
+		lines = append([]string{"deadline " + drain.Clock(n.Deadline)}, lines...)
 	}
 	if reason := n.describeReason(); reason != "" && !n.Deleted {
 		lines = append([]string{reason}, lines...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
@@ -67,10 +68,15 @@ type tracker struct {
 	followed []*followed
 	byName   map[string]*followed
 	display  display
+	// rolls are by policy. They are watched only if replacements are waited for.
+	rolls map[string]v1alpha1.Roll
+	told  missingTold
 }
 
 func newTracker(nodes []*corev1.Node, goal goal) *tracker {
-	t := &tracker{podIndex: newPodIndex(), goal: goal, byName: map[string]*followed{}, display: silent{}}
+	t := &tracker{
+		podIndex: newPodIndex(), goal: goal, byName: map[string]*followed{}, display: silent{}, rolls: map[string]v1alpha1.Roll{}, told: missingTold{},
+	}
 	for _, node := range nodes {
 		f := &followed{node: node}
 		t.followed, t.byName[node.Name] = append(t.followed, f), f
@@ -85,10 +91,11 @@ func (t *tracker) drop(node *corev1.Node) {
 
 // startDisplay starts the display with the current state. Earlier Kubernetes Events are not shown.
 func (t *tracker) startDisplay(d display) {
-	t.display = d
+	t.display, t.told = d, missingTold{}
 	for _, f := range t.followed {
 		t.show(f)
 	}
+	t.showMissing()
 }
 
 func (t *tracker) show(f *followed) {
@@ -113,8 +120,13 @@ func (t *tracker) observe(e event) {
 	case *corev1.Node:
 		if f := t.byName[object.Name]; f != nil && f.outcome == "" && f.node.UID == object.UID {
 			f.advance(object, e.Type == await.Gone, t.goal)
-			t.show(f)
+			if t.show(f); f.outcome == deleted {
+				t.showMissing()
+			}
 		}
+	case *v1alpha1.TerminationPolicy:
+		t.rolls[object.Name] = ptr.Deref(object.Status.Roll, v1alpha1.Roll{})
+		t.showMissing()
 	case *corev1.Pod:
 		if f := t.byName[object.Spec.NodeName]; f != nil && f.outcome == "" {
 			t.show(f)
