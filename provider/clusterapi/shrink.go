@@ -15,8 +15,9 @@ import (
 const (
 	// markSettles lets Cluster API's cache show which Machine is to go, before it shows that one has to.
 	markSettles = 500 * time.Millisecond
-	// waitForTurn ends a call before Sundown would report it as slow. A long queue of shrinks is no fault.
-	waitForTurn = 8 * time.Second
+	// waitForTurn ends a call before Sundown would report it as slow, at 15 seconds: a long queue of shrinks is no fault.
+	// A call that gets its turn at the last moment needs the rest of that time for its own shrink.
+	waitForTurn = 3 * time.Second
 	// A shrink looks this often, and this many times, for what Cluster API does within moments. Sundown repeats a call that ends sooner.
 	lookEvery, looks = 250 * time.Millisecond, 20
 )
