@@ -38,6 +38,7 @@ func NewSender(c client.Writer) *Sender {
 
 // Send never blocks: if the backlog is full, the Event is dropped.
 func (s *Sender) Send(ctx context.Context, event *eventsv1.Event) {
+	event = event.DeepCopy() // the client decodes the answer into it, while the caller may still read its own
 	event.EventTime, event.ReportingController, event.ReportingInstance = metav1.NowMicro(), controller, controller
 	queue := s.others
 	if event.Type == corev1.EventTypeWarning {
