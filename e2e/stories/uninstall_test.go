@@ -44,6 +44,7 @@ func TestUninstallingLeavesNothingBehind(t *testing.T) {
 		require.NotContains(t, c.MustKubectl("get", "node", name, "-o", "yaml"), "sundown.dev")
 	}
 	require.NotContains(t, c.MustKubectl("get", "-o", "name",
-		"validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,crds,clusterroles,clusterrolebindings,priorityclasses,namespaces"), "/sundown")
+		"validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,crds,clusterroles,clusterrolebindings,priorityclasses"), "/sundown")
+	require.Empty(t, c.MustKubectl("get", "namespace", v1alpha1.DefaultNamespace, "--ignore-not-found", "-o", "name"))
 	controller.Kill()
 }
