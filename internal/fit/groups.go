@@ -67,15 +67,20 @@ func (r *removal) othersWaiting() []group {
 				g.add(p, pending)
 			}
 		}
+		for _, p := range h.unreplaced {
+			g.add(p, displaced)
+		}
 	}
 	for i, h := range r.hosts {
 		all := r.roles[emptying].has(i) || (r.automatic && !r.roles[target].has(i) && !r.removed.has(i))
 		if i == r.node || (!all && (!h.displaces || !r.automatic)) {
 			continue
 		}
-		for _, p := range h.pods {
-			if p.displaced || (all && p.needsNode()) {
-				g.add(p, displaced)
+		for _, pods := range [][]*pod{h.pods, h.unreplaced} {
+			for _, p := range pods {
+				if p.displaced || (all && p.needsNode()) {
+					g.add(p, displaced)
+				}
 			}
 		}
 	}

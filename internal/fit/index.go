@@ -37,9 +37,9 @@ type host struct {
 	*corev1.Node
 	role role
 	pods []*pod
-	// departed are pods that were deleted a moment ago. Their replacements may not exist yet.
-	departed []*pod
-	claims   []types.NamespacedName
+	// departed and unreplaced are the Departures that are Gone and Unreplaced.
+	departed, unreplaced []*pod
+	claims               []types.NamespacedName
 	// free is the room that there is now. Terminating pods will add stopping to it, and preemption could add expendable.
 	free, stopping, expendable Amounts
 	attachLimits               map[string]int32
@@ -61,14 +61,29 @@ type pod struct {
 	displaced bool
 }
 
+// Departure is a pod that began to terminate, or went, a moment ago.
+type Departure struct {
+	Pod *corev1.Pod
+	// Gone is set if it has finished, or no longer exists.
+	Gone bool
+	// Unreplaced is set if its controller is due to make another pod, and has not been seen to.
+	Unreplaced bool
+}
+
+// ReplacedAtOnce reports whether the pod's controller makes another as soon as it is terminating.
+func ReplacedAtOnce(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "ReplicaSet"
+}
+
 // NewIndex returns the Index of an empty cluster.
 func NewIndex() *Index {
 	return &Index{hosts: map[string]*host{}, homeless: map[string]*host{}, shapes: map[string]*shape{}}
 }
 
 // Update replaces what is known of a node and its pods. node is nil if there is no such Node; the name "" is for
-// the pods that are bound to none. departed are those of its pods that have just been deleted.
-func (x *Index) Update(name string, node *corev1.Node, pods, departed []*corev1.Pod, storage Storage) {
+// the pods that are bound to none.
+func (x *Index) Update(name string, node *corev1.Node, pods []*corev1.Pod, departures []Departure, storage Storage) {
 	earlier := map[string]*pod{}
 	for _, hosts := range []map[string]*host{x.hosts, x.homeless} {
 		if old := hosts[name]; old != nil {
@@ -94,12 +109,19 @@ func (x *Index) Update(name string, node *corev1.Node, pods, departed []*corev1.
 		h.claims = append(h.claims, claims...)
 		h.add(p, object)
 	}
-	for _, object := range departed {
-		h.departed = append(h.departed, &pod{shape: x.shapeOf(object, storage), name: object.Name, terminating: true})
+	for _, d := range departures {
+		p := &pod{shape: x.shapeOf(d.Pod, storage), name: d.Pod.Name, terminating: true}
+		if d.Gone {
+			h.departed = append(h.departed, p)
+		}
+		if d.Unreplaced {
+			h.unreplaced = append(h.unreplaced, p)
+			h.noteIfDisplaced(p)
+		}
 	}
 	if x.pods += len(h.pods); node != nil {
 		x.hosts[name] = h
-	} else if len(h.pods) > 0 {
+	} else if len(h.pods)+len(h.unreplaced) > 0 {
 		x.homeless[name] = h
 	}
 	// Shapes outlive their pods. Forgetting them all only makes the next pods share less.
@@ -125,21 +147,24 @@ func newHost(node *corev1.Node, storage Storage) *host {
 }
 
 func (h *host) add(p *pod, object *corev1.Pod) {
-	owner := metav1.GetControllerOfNoCopy(object)
 	p.unbound, p.terminating = object.Spec.NodeName == "", object.DeletionTimestamp != nil
-	p.replaced = p.terminating && (p.unbound || (owner != nil && owner.Kind == "ReplicaSet"))
-	evicts := func(t *corev1.Taint) bool { return p.terminating || t.Effect == corev1.TaintEffectNoExecute }
-	// A toleration with a time limit only puts the eviction off.
-	limited := func(t corev1.Toleration) bool { return t.TolerationSeconds != nil }
-	p.displaced = len(h.taints) > 0 && p.needsNode() && !tolerated(slices.DeleteFunc(slices.Clone(p.tolerations), limited), h.taints, evicts)
-
-	h.pods, h.repels, h.displaces = append(h.pods, p), h.repels || len(p.repels) > 0, h.displaces || p.displaced
+	p.replaced = p.terminating && (p.unbound || ReplacedAtOnce(object))
+	h.noteIfDisplaced(p)
+	h.pods, h.repels = append(h.pods, p), h.repels || len(p.repels) > 0
 	h.free.Add(p.requests, -1)
 	if p.terminating {
 		h.stopping.Add(p.requests, 1)
 	} else if p.expendable {
 		h.expendable.Add(p.requests, 1)
 	}
+}
+
+func (h *host) noteIfDisplaced(p *pod) {
+	evicts := func(t *corev1.Taint) bool { return p.terminating || t.Effect == corev1.TaintEffectNoExecute }
+	// A toleration with a time limit only puts the eviction off.
+	limited := func(t corev1.Toleration) bool { return t.TolerationSeconds != nil }
+	p.displaced = len(h.taints) > 0 && p.needsNode() && !tolerated(slices.DeleteFunc(slices.Clone(p.tolerations), limited), h.taints, evicts)
+	h.displaces = h.displaces || p.displaced
 }
 
 // needsNode reports whether the pod, or a replacement that is yet to be made, needs another node if it loses its own.

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"maps"
+	"slices"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/selection"
@@ -37,13 +38,16 @@ func (m *Model) relate() *relations {
 			k := m.kindOf(p.shape)
 			k.placed = append(k.placed, placement{i, p.terminating})
 		}
-		for _, p := range h.departed {
+		for _, p := range slices.Concat(h.departed, h.unreplaced) {
 			m.kindOf(p.shape)
 		}
 	}
 	for _, h := range m.homeless {
 		for _, p := range h.pods {
 			m.kindOf(p.shape).unplaced++
+		}
+		for _, p := range h.unreplaced {
+			m.kindOf(p.shape)
 		}
 	}
 	r := &relations{byLabel: make(map[label][]*kind, len(m.kinds)), selected: map[string][]*kind{}}

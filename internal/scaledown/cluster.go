@@ -19,9 +19,6 @@ import (
 	"github.com/sundown-dev/sundown/internal/fit"
 )
 
-// replacedWithin is how long a pod that has gone still counts on its node: its controller may be about to make another.
-const replacedWithin = 10 * time.Second
-
 // Cluster keeps an index of a cache. An event only notes what is stale, and that is read again when
 // a model is next asked for. So it costs next to nothing while nobody asks.
 type Cluster struct {
@@ -34,11 +31,6 @@ type Cluster struct {
 	staleNodes  sets.Set[string]
 	staleClaims sets.Set[types.NamespacedName]
 	departures  []departure // the oldest first
-}
-
-type departure struct {
-	pod *corev1.Pod
-	at  time.Time
 }
 
 // NewCluster returns a Cluster that has read nothing yet.
@@ -74,19 +66,12 @@ func (c *Cluster) podChanged(before, after *corev1.Pod) {
 			c.staleNodes.Insert(pod.Spec.NodeName)
 		}
 	}
-	// A kubelet reports a deleted pod as finished just before it goes.
-	ended := after == nil || after.Status.Phase == corev1.PodFailed || (drain.Finished(after) && after.DeletionTimestamp != nil)
-	if ended && before != nil && before.Spec.NodeName != "" && drain.Moves(before) && metav1.GetControllerOfNoCopy(before) != nil {
-		c.departures = append(c.departures, departure{before, time.Now()})
+	if before == nil {
+		c.noteReplacement(after)
+	} else if d, departs := departureOf(before, after); departs {
+		c.departures = append(c.departures, departure{d, metav1.GetControllerOfNoCopy(before).UID, time.Now()})
 	}
 	c.expire()
-}
-
-func (c *Cluster) expire() {
-	for len(c.departures) > 0 && time.Since(c.departures[0].at) > replacedWithin {
-		c.staleNodes.Insert(c.departures[0].pod.Spec.NodeName)
-		c.departures = c.departures[1:]
-	}
 }
 
 // changesWithTime reports whether the model will change even if no event comes.
@@ -125,9 +110,9 @@ func (c *Cluster) refresh(ctx context.Context) error {
 	} else if claims.Len() > 0 {
 		nodes.Insert(c.index.Users(claims)...)
 	}
-	departed := map[string][]*corev1.Pod{}
+	departed := map[string][]fit.Departure{}
 	for _, d := range departures {
-		departed[d.pod.Spec.NodeName] = append(departed[d.pod.Spec.NodeName], d.pod)
+		departed[d.Pod.Spec.NodeName] = append(departed[d.Pod.Spec.NodeName], d.Departure)
 	}
 	for name := range nodes {
 		if err := c.read(ctx, name, departed[name]); err != nil {
@@ -138,7 +123,7 @@ func (c *Cluster) refresh(ctx context.Context) error {
 	return nil
 }
 
-func (c *Cluster) read(ctx context.Context, name string, departed []*corev1.Pod) error {
+func (c *Cluster) read(ctx context.Context, name string, departed []fit.Departure) error {
 	node := &corev1.Node{}
 	if err := c.cached.Get(ctx, client.ObjectKey{Name: name}, node); apierrors.IsNotFound(err) {
 		node = nil

@@ -103,6 +103,9 @@ func (p *Planner) Check(ctx context.Context, node *corev1.Node, q room.Question)
 		p.answers[node.Name] = answer
 		p.planSoon()
 	}
+	if p.cluster.changesWithTime() {
+		p.recheckLater()
+	}
 	return answer, nil
 }
 
@@ -160,6 +163,11 @@ func (p *Planner) changed() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.planLater()
+	p.recheckLater()
+}
+
+// recheckLater needs p.mu held.
+func (p *Planner) recheckLater() {
 	if !p.rechecking && p.refused.Len() > 0 {
 		p.rechecking = true
 		time.AfterFunc(recheckAfter+time.Duration(p.refused.Len())*recheckPerNode, p.wakeRefused)
