@@ -110,6 +110,9 @@ func (bs budgets) explain(pod *corev1.Pod) string {
 	case b.Status.ExpectedPods == 0:
 		return fmt.Sprintf("PodDisruptionBudget %s cannot tell how many pods to expect (%s needs a controller that scales); see its events, or set a deadline",
 			nameOf(b), ruleOf(b))
+	// An eviction lowers disruptionsAllowed at once, and the count of healthy pods only later.
+	case b.Status.CurrentHealthy > b.Status.DesiredHealthy:
+		health += " before the last eviction"
 	}
 	return fmt.Sprintf("PodDisruptionBudget %s allows 0 disruptions (%s); wait for its other pods, add a replica or set a deadline", nameOf(b), health)
 }

@@ -23,6 +23,8 @@ func newBudget(healthy, desired int32) *policyv1.PodDisruptionBudget {
 func TestBudgetsAreJudgedAsTheAPIServerDoes(t *testing.T) {
 	stale, lenient := newBudget(3, 2), newBudget(1, 2)
 	stale.Generation, lenient.Spec.UnhealthyPodEvictionPolicy = 1, new(policyv1.AlwaysAllow)
+	justUsed := newBudget(3, 2)
+	justUsed.Status.DisruptionsAllowed = 0
 	for name, c := range map[string]struct {
 		pod     corev1.Pod
 		budgets budgets
@@ -32,6 +34,7 @@ func TestBudgetsAreJudgedAsTheAPIServerDoes(t *testing.T) {
 		"none":              {newPod("p"), nil, unlimited, ""},
 		"room":              {newPod("p"), budgets{newBudget(3, 2)}, withinBudget, ""},
 		"used up":           {newPod("p"), budgets{newBudget(2, 2)}, denied, "allows 0 disruptions (2 of 3 healthy)"},
+		"just used up":      {newPod("p"), budgets{justUsed}, denied, "allows 0 disruptions (3 of 3 healthy before the last eviction)"},
 		"impossible":        {newPod("p"), budgets{newBudget(3, 3)}, denied, "can never allow"},
 		"stale":             {newPod("p"), budgets{stale}, denied, "has not caught up"},
 		"two":               {newPod("p"), budgets{newBudget(3, 2), newBudget(3, 2)}, denied, "matches 2 PodDisruptionBudgets"},

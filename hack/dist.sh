@@ -45,7 +45,9 @@ for platform in $PLATFORMS; do
   cp -R "$stage" "dist/$name"
   # The flags hold quoted words.
   eval "CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build $RELEASE_FLAGS -o dist/$name/ ./cmd/..."
-  ln -s kubectl-sundown "dist/$name/kubectl_complete-sundown"
+  # Not a link, since krew refuses an archive that has one.
+  printf '#!/bin/sh\nexec kubectl sundown __complete "$@"\n' >"dist/$name/kubectl_complete-sundown"
+  chmod +x "dist/$name/kubectl_complete-sundown"
   tar -C dist -czf "dist/$name.tar.gz" "$name"
   [ "$os" != linux ] || mv "dist/$name/sundown" "dist/image/sundown-$arch"
   rm -r "dist/$name"
