@@ -110,6 +110,7 @@ func TestATriggerThatMatchesAPoolRollsItOldestFirstAndWaitsForReplacements(t *te
 	c.AwaitBlocked(old[1], v1alpha1.CauseReplacement, alike, "matches trigger old-image too")
 	c.AwaitBlocked(alike, v1alpha1.CauseReplacement)
 	requireNeverDrained(t, c, old[1], old[2], old[3], alike)
+	require.Contains(t, plugin(t, c, 0, "plan", "--trigger=old-image", "-l", c.Selector()).Stdout, "policy "+c.Name+" is still owed replacements")
 
 	c.Node()
 	c.AwaitGone(old[1])

@@ -27,6 +27,7 @@ func TestUninstallingLeavesNothingBehind(t *testing.T) {
 	output, err := c.Make("undeploy", "TIMEOUT=3s")
 	require.Error(t, err)
 	require.Regexp(t, `still in flight: .*node `+deleted+` \(draining, blocked by DisruptionBudget\)`, output)
+	require.Contains(t, output, "with no policy it protects no other node")
 	c.MustKubectl("get", "validatingwebhookconfiguration", "sundown")
 
 	c.Unblock(last)

@@ -13,6 +13,7 @@ import (
 	"github.com/sundown-dev/sundown/controllers/decide"
 	"github.com/sundown-dev/sundown/drain"
 	"github.com/sundown-dev/sundown/internal/health"
+	"github.com/sundown-dev/sundown/internal/preview"
 	"github.com/sundown-dev/sundown/internal/reasons"
 	"github.com/sundown-dev/sundown/internal/roll"
 	"github.com/sundown-dev/sundown/internal/trigger"
@@ -102,6 +103,9 @@ func planTriggers(now time.Time, policy *v1alpha1.TerminationPolicy, policies []
 	}
 	if policy.Spec.Paused() && len(plan.Go) > 0 {
 		plan.Notes = append(plan.Notes, "maxConcurrent is 0, so only urgent triggers start a drain")
+	}
+	if r := policy.Status.Roll; r.Running() && r.Owed > 0 && len(plan.Go) > 0 {
+		plan.Notes = append(plan.Notes, preview.OwedReplacements(policy))
 	}
 	keepsSlot := func(n triggeredNode) bool { return n.Action == v1alpha1.TriggerDrain }
 	if len(plan.Go) > plan.Slots && slices.ContainsFunc(plan.Go, keepsSlot) {

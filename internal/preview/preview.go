@@ -48,7 +48,7 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 			"another machine has taken over this Node since its removal was requested, so a delete now removes that one (%s)", v1alpha1.MachineOf(node))))
 	}
 	if r := policy.Status.Roll; r.Running() && r.Owed > 0 && !p.started() && !v1alpha1.Urgent(node) && roll.RequestOf(node, nil).Waits(policy.Spec.Settings) {
-		p.Notes = append(p.Notes, "policy "+policy.Name+" is still owed replacements, and each takes a slot; kubectl sundown status shows what is missing")
+		p.Notes = append(p.Notes, OwedReplacements(policy))
 	}
 	if !p.started() {
 		unplaced, err := drain.UnplacedVolumes(ctx, reader, node, policy.Spec.Provider)
@@ -63,6 +63,11 @@ func Take(ctx context.Context, reader client.Reader, node *corev1.Node, policy *
 		p.Plan.Warnings = append(p.Plan.CutShort(due), p.Plan.Warnings...)
 	}
 	return p, nil
+}
+
+// OwedReplacements is the note for a removal that would queue behind the policy's missing replacements.
+func OwedReplacements(policy *v1alpha1.TerminationPolicy) string {
+	return "policy " + policy.Name + " is still owed replacements, and each takes a slot; kubectl sundown status shows what is missing"
 }
 
 // dueIfAskedNow keeps the clock of a drain that has started under that deadline.

@@ -56,7 +56,8 @@ func Prepare(ctx context.Context, c client.WithWatch, out io.Writer) error {
 	if len(left) == 0 {
 		return fmt.Errorf("watch the nodes: %w", err)
 	}
-	return fmt.Errorf("still in flight: %s; Sundown is left installed, so try again when they are done, or use kubectl sundown release (%w)",
+	return fmt.Errorf("still in flight: %s; Sundown is left installed, but with no policy it protects no other node; "+
+		"check that it is running, and try again when these are done, or use kubectl sundown release (%w)",
 		text.Line(text.List(left, 20)), err)
 }
 
