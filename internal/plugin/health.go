@@ -25,7 +25,7 @@ func (c *cluster) problems(ctx context.Context) []string {
 	case err != nil:
 		problems = append(problems, text.Line("cannot tell whether a leader is running: "+err.Error()))
 	case !leading:
-		problems = append(problems, fmt.Sprintf("%s; see kubectl get pods -n %s", noLeader, c.namespace))
+		problems = append(problems, fmt.Sprintf("%s; see kubectl get pods -n %s, or give Sundown's namespace with -n", noLeader, c.namespace))
 	}
 
 	var (
