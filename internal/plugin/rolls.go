@@ -43,7 +43,9 @@ func (r rollStatus) lines() []string {
 		return []string{fmt.Sprintf("Roll of policy %s: %d done, finished at %s", r.Policy, r.Done, drain.Clock(r.Finished.Time))}
 	}
 	summary := fmt.Sprintf("Roll of policy %s: %d done, %d leaving, %d waiting, %s owed", r.Policy, r.Done, r.Leaving, r.Waiting, text.Count(int(r.Owed), "replacement"))
-	if r.Current != "" {
+	if key, noValue := strings.CutSuffix(r.Current, "="); noValue {
+		summary += ", now at the nodes with no value for " + key
+	} else if r.Current != "" {
 		summary += ", now at " + r.Current
 	}
 	lines := []string{summary}
