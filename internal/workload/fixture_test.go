@@ -1,6 +1,7 @@
 package workload_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/sundown-dev/sundown/api/v1alpha1"
 	"github.com/sundown-dev/sundown/drain"
@@ -88,7 +90,7 @@ func read(t *testing.T, phase v1alpha1.Phase, displaced *v1alpha1.Displaced, all
 		return nil
 	}
 	snapshot := &drain.Snapshot{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: here, Labels: map[string]string{v1alpha1.LabelPhase: string(phase)}}}}
-	builder := fake.NewClientBuilder().
+	builder := fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{List: listWithinLimit}).
 		WithIndex(&corev1.Pod{}, workload.ControllerField, controller).WithIndex(&appsv1.ReplicaSet{}, workload.ControllerField, controller).
 		WithIndex(&corev1.Node{}, workload.NotBackField, func(client.Object) []string { return nil })
 	for _, o := range all {
@@ -100,6 +102,16 @@ func read(t *testing.T, phase v1alpha1.Phase, displaced *v1alpha1.Displaced, all
 	workloads, err := workload.Read(t.Context(), builder.Build(), snapshot, displaced)
 	require.NoError(t, err)
 	return workloads
+}
+
+// listWithinLimit cuts a list of pods short as a cache does. The fake client ignores a limit.
+func listWithinLimit(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+	err := c.List(ctx, list, options...)
+	limit := int(new(client.ListOptions).ApplyOptions(options).Limit)
+	if pods, arePods := list.(*corev1.PodList); arePods && limit > 0 {
+		pods.Items = pods.Items[:min(limit, len(pods.Items))]
+	}
+	return err
 }
 
 // messages joins them, so that a test can look for a part.

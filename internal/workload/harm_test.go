@@ -1,6 +1,8 @@
 package workload_test
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,4 +69,16 @@ func TestAWorkloadThatIsShortOfReadyPodsKeepsItsNode(t *testing.T) {
 	} {
 		assertSays(t, tc.want, messages(workload.Outages(read(t, v1alpha1.PhaseUnderutilized, nil, tc.all))), name)
 	}
+}
+
+func TestASecondReadyPodOfAnUnknownOwnerIsFoundAmongMany(t *testing.T) {
+	all := objects{pod("a", here, ofOperator)}
+	for i := range 100 {
+		all = append(all, pod(fmt.Sprintf("b-%d", i), "elsewhere", ofOperator, unready))
+	}
+	outages := func(all objects) string {
+		return messages(workload.Outages(read(t, v1alpha1.PhaseUnderutilized, nil, all)))
+	}
+	assert.Contains(t, outages(all), "only Ready pod of queue shop/orders")
+	assert.Empty(t, outages(slices.Concat(all, objects{pod("c", "elsewhere", ofOperator)})))
 }
