@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,6 +41,9 @@ func watchMachines(ctx context.Context, c *client) (*machines, error) {
 			resource, err := c.resource(ctx, machineKind)
 			if options.LabelSelector = c.ofCluster().LabelSelector; err == nil {
 				w, err = resource.Watch(ctx, options)
+			}
+			if options.SendInitialEvents != nil && apierrors.IsInvalid(err) {
+				return nil, err // the API server has no streaming lists, and the informer goes on with a plain one
 			}
 			return w, note(err)
 		},
